@@ -1,0 +1,27 @@
+# Every target sets up what it needs, uv included, inside this folder.
+PYTHON ?= python3
+UV := .uv/bin/uv
+SYNC := $(UV) sync --frozen --inexact
+
+.PHONY: demo test lint install dev
+
+demo: install
+	.venv/bin/moodwire demo
+
+test: dev
+	.venv/bin/pytest -q -n 2 --dist loadfile
+
+lint: dev
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+
+install: $(UV)
+	$(SYNC) --no-dev
+
+dev: $(UV)
+	$(SYNC) --extra train
+
+$(UV):
+	$(PYTHON) -m venv .uv
+	.uv/bin/pip install --quiet "uv>=0.8"

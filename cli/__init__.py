@@ -1,0 +1,1 @@
+"""Settings and commands: wiring only, with heavy imports inside the commands."""

@@ -1,0 +1,1 @@
+"""The post record, file readers, wire formats and brand queries."""

@@ -1,0 +1,1 @@
+"""Kafka, the sources, the worker and the monitor."""

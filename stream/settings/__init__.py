@@ -1,0 +1,1 @@
+"""Groups of settings. They import nothing heavy, so that `--help` answers at once."""
