@@ -1,0 +1,161 @@
+"""Writes keyed records to Kafka in whole batches, and returns only once they are delivered."""
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import asynccontextmanager, suppress
+from typing import Any, Self
+
+from aiokafka import AIOKafkaProducer, TopicPartition
+from aiokafka.errors import KafkaError
+from aiokafka.producer.message_accumulator import BatchBuilder
+
+from moodwire.posts.errors import MoodwireError
+from moodwire.stream.kafka import Cluster, client_options
+from moodwire.stream.partitioner import partitions_of
+
+Record = tuple[bytes, bytes]
+
+_BATCH_BYTES = 512_000
+# A batch's header and one record's framing, rounded up.
+_FRAMING_BYTES = 100
+
+
+class DeliveryError(MoodwireError):
+    """Kafka may not have the records. The publisher is of no further use."""
+
+
+class TooLargeError(MoodwireError):
+    """The records with these keys exceed the topic's limit. All the others were delivered."""
+
+    def __init__(self, topic: str, limit: int, records: list[Record]) -> None:
+        super().__init__(
+            f"{len(records)} records exceed the {limit:,} bytes that {topic} takes; "
+            "raise its max.message.bytes"
+        )
+        self.records = records
+
+
+class Publisher:
+    """An idempotent producer. Use it as `async with Publisher(cluster) as publisher`."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self.cluster = cluster
+        self.topics = cluster.topics
+        self._turns: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._producer = AIOKafkaProducer(
+            **client_options(cluster.settings), enable_idempotence=True
+        )
+
+    async def __aenter__(self) -> Self:
+        try:
+            async with self._delivering("connect to Kafka"):
+                await self._producer.start()
+        except BaseException:
+            await self.__aexit__()
+            raise
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        # Whatever is still queued was never reported as delivered, so it need not be waited for.
+        with suppress(TimeoutError, KafkaError):
+            await asyncio.wait_for(self._producer.stop(), 2)
+        await self._producer.client.close()
+
+    def largest_record(self, topic: str) -> int:
+        """The most bytes that a key and its value may have together."""
+        return self.cluster.batch_limit(topic) - _FRAMING_BYTES
+
+    async def publish(self, topic: str, records: Sequence[Record]) -> None:
+        """Deliver (key, value) pairs. Those of one key keep their order, also between calls."""
+        if not records:
+            return
+        too_large: list[Record] = []
+        deliveries = []
+        async with self._turns[topic]:
+            async with self._delivering(f"deliver to {topic}"):
+                partitions = len(await self._producer.partitions_for(topic))
+            for partition, share in enumerate(_share_out(records, partitions)):
+                for batch in self._pack(topic, share, too_large):
+                    deliveries.append(await self._send(batch, TopicPartition(topic, partition)))
+        async with self._delivering(f"deliver to {topic}"):
+            await asyncio.gather(*deliveries)
+        if too_large:
+            raise TooLargeError(topic, self.largest_record(topic), too_large)
+
+    async def settled(self) -> None:
+        """Wait until all that was delivered would outlast this process.
+
+        Kafka already keeps it. The embedded broker does not, so there this waits until the
+        records, and the results that come of them, have passed every consumer.
+        """
+        if self.cluster.backpressure:
+            await self.cluster.backpressure.settle(self.topics)
+
+    def _pack(
+        self, topic: str, records: list[Record], too_large: list[Record]
+    ) -> Iterator[BatchBuilder]:
+        limit, now = self.cluster.batch_limit(topic), int(time.time() * 1000)
+        start = 0
+        while start < len(records):
+            if sum(map(len, records[start])) > self.largest_record(topic):
+                too_large.append(records[start])
+                start += 1
+                continue
+            batch = _Batch(min(limit - _FRAMING_BYTES, _BATCH_BYTES), compression_type=0)
+            start += batch.fill(records, start, now)
+            yield batch
+
+    async def _send(self, batch: BatchBuilder, to: TopicPartition) -> "asyncio.Future[Any]":
+        backpressure = self.cluster.backpressure
+        # Waiting for a slow consumer is no fault of the broker's, so it has no time limit.
+        written = backpressure and await backpressure.reserve(to, batch.size())
+        async with self._delivering(f"deliver to {to.topic}"):
+            delivery: asyncio.Future[Any] = await self._producer.send_batch(
+                batch, to.topic, partition=to.partition
+            )
+
+        def account(done: "asyncio.Future[Any]") -> None:
+            if not done.cancelled() and not done.exception() and written:
+                written(done.result().offset, batch.record_count())
+
+        delivery.add_done_callback(account)
+        return asyncio.shield(delivery) if written else delivery
+
+    @asynccontextmanager
+    async def _delivering(self, action: str) -> AsyncIterator[None]:
+        settings = self.cluster.settings
+        try:
+            async with asyncio.timeout(settings.broker_timeout):
+                yield
+        except (TimeoutError, KafkaError) as error:
+            cause = str(error) or f"no answer for {settings.broker_timeout:g} s"
+            raise DeliveryError(
+                f"could not {action}: {cause}; check the broker at {settings.broker}"
+            ) from None
+
+
+class _Batch(BatchBuilder):  # type: ignore[misc]
+    def fill(self, records: list[Record], start: int, timestamp: int) -> int:
+        """Append from `start` until full, and return how many went in. The first always does.
+
+        This calls aiokafka's compiled builder directly, as its wrapper doubles the cost.
+        """
+        append, count = self._builder.append, 0
+        no_headers: list[Any] = []
+        for index in range(start, len(records)):
+            key, value = records[index]
+            if append(count, timestamp, key, value, no_headers) is None:
+                break
+            count += 1
+        self._relative_offset = count
+        return count
+
+
+def _share_out(records: Sequence[Record], partitions: int) -> list[list[Record]]:
+    shares: list[list[Record]] = [[] for _ in range(partitions)]
+    chosen = partitions_of([key for key, _ in records], partitions).tolist()
+    for partition, record in zip(chosen, records, strict=True):
+        shares[partition].append(record)
+    return shares

@@ -1,0 +1,87 @@
+"""A real Kafka for tests and benchmarks, and plain ways to write and read its topics."""
+
+import os
+import socket
+import subprocess
+import time
+import uuid
+from pathlib import Path
+
+TOOL = Path(__file__).resolve().parents[3] / "shared" / "tools" / "kafka"
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+class KafkaServer:
+    """One broker on loopback. It keeps its data and its port from `stop` to the next `start`."""
+
+    def __init__(self, folder, properties=""):
+        self.folder, self.properties, self.port = Path(folder), properties, free_port()
+        self.address = f"127.0.0.1:{self.port}"
+
+    def start(self):
+        from confluent_kafka import KafkaException
+        from confluent_kafka.admin import AdminClient
+
+        with (self.folder / "kafka.log").open("ab") as log:
+            self.process = subprocess.Popen(
+                ["bash", TOOL, "start", self.folder, str(self.port)],
+                env={**os.environ, "KAFKA_EXTRA_PROPERTIES": self.properties},
+                stdout=log,
+                stderr=log,
+            )
+        admin = AdminClient(_config(self.address) | {"reconnect.backoff.max.ms": 200})
+        while self.process.poll() is None:
+            try:
+                if admin.list_topics(timeout=1).controller_id >= 0:
+                    return self
+            except KafkaException:
+                pass
+            time.sleep(0.2)
+        raise RuntimeError(f"Kafka did not start; see {self.folder}/kafka.log")
+
+    def stop(self, *_):
+        self.process.kill()
+        self.process.wait()
+
+    __enter__, __exit__ = start, stop
+
+
+def produce(broker, topic, values, **config):
+    """Write values, or (key, value) pairs, as any other program would."""
+    from confluent_kafka import Producer
+
+    producer = Producer(_config(broker) | {"queue.buffering.max.messages": 0} | config)
+    for item in values:
+        key, value = item if isinstance(item, tuple) else (None, item)
+        producer.produce(topic, value, key)
+    assert producer.flush(120) == 0
+
+
+def consume(broker, topic, until=None, timeout=120):
+    """A topic's messages from its start: up to its present end, or until `until(messages)`."""
+    from confluent_kafka import OFFSET_BEGINNING, Consumer, TopicPartition
+
+    options = {"group.id": uuid.uuid4().hex, "enable.partition.eof": True, "fetch.wait.max.ms": 50}
+    consumer = Consumer(_config(broker) | options | {"enable.auto.commit": False})
+    unread = set(consumer.list_topics(topic, timeout).topics[topic].partitions)
+    consumer.assign([TopicPartition(topic, partition, OFFSET_BEGINNING) for partition in unread])
+    messages, deadline = [], time.monotonic() + timeout
+    try:
+        while not (until(messages) if until else not unread):
+            assert time.monotonic() < deadline, f"only {len(messages)} messages on {topic}"
+            for message in consumer.consume(50_000, 0.1):
+                if message.error():
+                    unread.discard(message.partition())
+                else:
+                    messages.append(message)
+    finally:
+        consumer.close()
+    return messages
+
+
+def _config(broker):
+    return {"bootstrap.servers": broker, "log_level": 0}
