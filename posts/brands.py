@@ -55,7 +55,8 @@ class Brands:
 
     def warm(self) -> None:
         """Do now the work that would slow down the first match."""
-        self.match([Post("warm", "warm")])
+        if self:
+            self.matcher.find(["warm"], [False], hide_as="warm")
 
     def match(self, posts: Sequence[Post]) -> list[list[str]]:
         """The brands of each post. `lang:` goes by the post's tag, and passes a post with none."""

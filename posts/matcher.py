@@ -14,6 +14,7 @@ from moodwire.posts.words import classify
 # One bit each, and bit 0 for all the others.
 MAX_LANGUAGES = 62
 _OTHER_LANGUAGES = 1
+_ENCODING = "utf-32-le", "surrogatepass"
 # X still spells these two as ISO 639 did before 1989.
 _RENAMED_LANGUAGES = {"iw": "he", "in": "id"}
 
@@ -28,6 +29,7 @@ class Found(NamedTuple):
 
     matches: scan.Integers  # rows of post, brand, languages (see `Matcher.allows`)
     mentions: scan.Integers  # rows of post, term, start, end, whether it is a name
+    texts: Sequence[str]  # what start and end refer to
 
 
 class Matcher:
@@ -50,7 +52,8 @@ class Matcher:
             *_ragged([self._program(query) for query in queries.values()]),
         )
 
-    def find(self, texts: Sequence[str], reposts: Sequence[bool]) -> Found:
+    def find(self, texts: Sequence[str], reposts: Sequence[bool], hide_as: str = "") -> Found:
+        """With `hide_as`, that stands in the found texts for the names of the matching brands."""
         codes = _code_points("".join(texts))
         for code in set(scan.unknown_codes(codes, _alphabet.kinds).tolist()):
             kind, plain = classify(chr(code))
@@ -58,7 +61,14 @@ class Matcher:
             _alphabet.plain[code] = sum(ord(c) << scan.CODE_BITS * n for n, c in enumerate(plain))
             _alphabet.kinds[code] = kind
         lengths = np.fromiter(map(len, texts), np.int64, len(texts))
-        return Found(*scan.scan(codes, lengths, np.array(reposts, bool), _alphabet, self._index))
+        is_repost = np.frombuffer(bytes(reposts), bool)
+        matches, mentions = scan.scan(codes, lengths, is_repost, _alphabet, self._index)
+        if hide_as:
+            hidden, places = scan.hide_names(codes, lengths, mentions, _code_points(hide_as))
+            joined, texts = str(hidden.data, *_ENCODING), list(texts)
+            for post, start, end in zip(*places.T.tolist(), strict=True):
+                texts[post] = joined[start:end]
+        return Found(matches, mentions, texts)
 
     def allows(self, languages: int, language: str | None) -> bool:
         """Whether a match stands for a post in this language. An unknown one rules out nothing."""
@@ -112,7 +122,7 @@ def _key(term: Term) -> tuple[str, tuple[str, ...]]:
 
 
 def _code_points(text: str) -> scan.Codes:
-    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
+    return np.frombuffer(text.encode(*_ENCODING), np.uint32)
 
 
 def _ragged(lists: Sequence[Sequence[tuple[int, int]]]) -> tuple[scan.Integers, scan.Integers]:

@@ -138,7 +138,7 @@ def _split(codes: Codes, first: int, end: int, alphabet: Alphabet, words: Intege
             word = _spell(word, plain[code])
             at += len(_AMP) if code == _AMPERSAND and _reads(codes, at, end, plain, _AMP) else 1
         else:
-            is_clue = code == _COLON or code == _DOT or code == _SLASH
+            is_clue = code in (_COLON, _DOT, _SLASH)
             start = _link_start(codes, first, at, end, alphabet) if is_clue else -1
             at += 1
             if start < 0:
@@ -159,7 +159,7 @@ def _sigil(codes: Codes, first: int, start: int, alphabet: Alphabet) -> int:
     sigil = plain[codes[start - 1]] if start > first else 0
     if sigil == _AT and start - 1 > first and kinds[codes[start - 2]] == _LETTER:
         return 0
-    return sigil if sigil == _AT or sigil == _HASH or sigil == _DOLLAR else 0
+    return sigil if sigil in (_AT, _HASH, _DOLLAR) else 0
 
 
 @njit(cache=True, inline="always")
@@ -183,6 +183,44 @@ def _evaluate(
         else:
             stack[top] = ANY_LANGUAGE if repost == (operation == IS_REPOST) else 0
     return int(stack[0])
+
+
+@njit(cache=True, nogil=True)
+def hide_names(
+    codes: Codes, lengths: Integers, mentions: Integers, placeholder: Codes
+) -> tuple[Codes, Integers]:
+    """The posts that hold a mention, with each name replaced, and rows of (post, start, end).
+
+    `mentions` are moved to where they stand in the new text. Names that overlap become one.
+    """
+    firsts = lengths.cumsum() - lengths
+    hidden = np.empty(len(codes) + len(mentions) * len(placeholder), np.uint32)
+    places = np.empty((len(mentions), 3), np.int64)
+    written = count = row = 0
+    while row < len(mentions):
+        post, begun, read = mentions[row, 0], written, 0
+        text = codes[firsts[post] : firsts[post] + lengths[post]]
+        while row < len(mentions) and mentions[row, 0] == post:
+            start, end, is_name = mentions[row, 2], mentions[row, 3], mentions[row, 4]
+            written = _append(hidden, written, text[read:start])
+            # A mention that starts inside a hidden name is placed at its end.
+            mentions[row, 2], read = written - begun, max(read, start)
+            if is_name and read == start:
+                written = _append(hidden, written, placeholder)
+            read = max(read, end) if is_name else read
+            mentions[row, 3] = written - begun + max(end - read, 0)
+            row += 1
+        written = _append(hidden, written, text[read:])
+        places[count, 0], places[count, 1], places[count, 2] = post, begun, written
+        count += 1
+    return hidden[:written], places[:count]
+
+
+@njit(cache=True, inline="always")
+def _append(target: Codes, at: int, codes: Codes) -> int:
+    for offset in range(len(codes)):
+        target[at + offset] = codes[offset]
+    return at + len(codes)
 
 
 @njit(cache=True, nogil=True)
