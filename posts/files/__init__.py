@@ -1,0 +1,1 @@
+"""The one reader for files of posts, and the writers of results."""
