@@ -216,6 +216,11 @@ def hide_names(
     return hidden[:written], places[:count]
 
 
+@njit(cache=True)
+def _as_array(rows: list[tuple[int, ...]], width: int) -> Integers:
+    return np.array(rows) if rows else np.empty((0, width), np.int64)
+
+
 @njit(cache=True, inline="always")
 def _append(target: Codes, at: int, codes: Codes) -> int:
     for offset in range(len(codes)):
@@ -281,4 +286,4 @@ def scan(  # noqa: C901 (one loop: a call per post would count references to eve
                         role[term] = max(role[term], 1 + anchors[row, 1])
             if role[term]:
                 mentions.append((post, term, start - first, stop - first, role[term] - 1))
-    return np.array(matches).reshape(-1, 3), np.array(mentions).reshape(-1, 5)
+    return _as_array(matches, 3), _as_array(mentions, 5)
