@@ -5,7 +5,7 @@ clients live in one process, so they share this account of what is written and w
 """
 
 import asyncio
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
@@ -33,6 +33,7 @@ class Backpressure:
         self._groups: dict[str, set[str]] = defaultdict(set)
         self._backlogs: dict[TopicPartition, _Backlog] = defaultdict(_Backlog)
         self._changed = asyncio.Event()
+        self.held_back: Counter[str] = Counter()  # producers that wait, by topic
 
     def expect(self, group: str, topics: Iterable[str]) -> None:
         for topic in topics:
@@ -48,7 +49,11 @@ class Backpressure:
     async def reserve(self, partition: TopicPartition, size: int) -> Callable[[int, int], None]:
         """Wait until a batch fits. Once it is written, call the result with offset and length."""
         backlog, size = self._backlogs[partition], max(size, _LEAST_BATCH_BYTES)
-        await self._until(lambda: backlog.size + size <= WINDOW_BYTES)
+        self.held_back[partition.topic] += 1
+        try:
+            await self._until(lambda: backlog.size + size <= WINDOW_BYTES)
+        finally:
+            self.held_back[partition.topic] -= 1
         backlog.size += size
 
         def written(offset: int, records: int) -> None:

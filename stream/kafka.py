@@ -40,7 +40,7 @@ class Cluster:
     @property
     def fetch_wait_ms(self) -> int:
         # Kafka answers a waiting fetch when a record arrives; the embedded broker sits it out.
-        return 50 if self.backpressure else 1000
+        return 50 if self.backpressure else 500
 
     def batch_limit(self, topic: str) -> int:
         return self.batch_limits.get(topic, DEFAULT_BATCH_LIMIT)

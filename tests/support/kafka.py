@@ -83,5 +83,15 @@ def consume(broker, topic, until=None, timeout=120):
     return messages
 
 
+def committed(broker, group, topic):
+    """The sum of a group's committed offsets."""
+    from confluent_kafka import Consumer, TopicPartition
+
+    with Consumer(_config(broker) | {"group.id": group}) as consumer:
+        numbers = consumer.list_topics(topic, 60).topics[topic].partitions
+        partitions = consumer.committed([TopicPartition(topic, number) for number in numbers], 60)
+    return sum(max(0, partition.offset) for partition in partitions)
+
+
 def _config(broker):
     return {"bootstrap.servers": broker, "log_level": 0}

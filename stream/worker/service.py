@@ -1,0 +1,108 @@
+"""The worker: reads `tweets.raw`, and writes `tweets.scored` and `tweets.dead`."""
+
+import asyncio
+import logging
+import time
+from collections import deque
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from aiokafka.errors import KafkaError
+from prometheus_client import CollectorRegistry
+
+from moodwire.models.settings import ModelSettings
+from moodwire.posts.brands import LiveBrands
+from moodwire.posts.errors import MoodwireError
+from moodwire.posts.record import Scored
+from moodwire.stream.publisher import Publisher
+from moodwire.stream.reader import Reader
+from moodwire.stream.settings.worker import WorkerSettings
+from moodwire.stream.tasks import until_first_ends
+from moodwire.stream.worker.faust_app import Batch, run_agent
+from moodwire.stream.worker.metrics import WorkerMetrics
+from moodwire.stream.worker.reload import Reloader
+from moodwire.stream.worker.scoring import Refusal, score_batch
+from moodwire.stream.worker.watchdog import Watchdog
+
+log = logging.getLogger(__name__)
+
+GROUP = "moodwire-worker"
+_LATEST_RESULTS = 6
+_SECONDS_BETWEEN_WARNINGS = 10
+
+
+class Worker:
+    """Constructing one loads and warms the model, so that its first batch is like any other."""
+
+    def __init__(
+        self,
+        publisher: Publisher,
+        settings: WorkerSettings,
+        model: ModelSettings,
+        brands: LiveBrands,
+        data_dir: Path,
+        registry: CollectorRegistry,
+    ) -> None:
+        self._publisher, self._topics, self._settings = publisher, publisher.topics, settings
+        self._metrics = WorkerMetrics(registry)
+        self._reloader = Reloader(model, data_dir, brands, self._metrics)
+        self.classifier = self._reloader.classifier
+        self.latest: deque[Scored] = deque(maxlen=_LATEST_RESULTS)
+        cluster = publisher.cluster
+        self._reader = Reader(cluster, GROUP, [self._topics.raw])
+        self._watchdog = Watchdog(cluster, self._reader, settings.stall_timeout, self._metrics)
+        self._scoring = ThreadPoolExecutor(1, "scoring")
+        self._next_warning = 0.0
+
+    def health(self) -> str | None:
+        return self._watchdog.health()
+
+    async def run(self, stop: asyncio.Event) -> None:
+        """Score until `stop`, then finish the batch under way and commit."""
+        try:
+            await until_first_ends(self._serve(stop), self._watchdog.watch())
+        except KafkaError as error:
+            raise MoodwireError(
+                f"cannot read {self._topics.raw}: {error}; check the broker and this user's rights"
+            ) from error
+        finally:
+            self._scoring.shutdown(wait=False)
+
+    async def _serve(self, stop: asyncio.Event) -> None:
+        async with self._reader as reader:
+            log.info("Scoring %s with model %s", self._topics.raw, self.classifier.version)
+            await until_first_ends(
+                run_agent(self._topics.raw, reader, self._settings, self._deliver, stop),
+                self._watchdog.probe(),
+                self._reloader.watch(),
+            )
+            await reader.flush()
+
+    async def _deliver(self, batch: Batch) -> None:
+        """When this returns, Kafka has a result or a dead letter for every record of the batch."""
+        publisher, topics = self._publisher, self._topics
+        outcome = await asyncio.get_running_loop().run_in_executor(
+            self._scoring,
+            score_batch,
+            batch,
+            self.classifier,
+            publisher.largest_record(topics.scored),
+        )
+        started = time.perf_counter()
+        await publisher.publish(topics.scored, outcome.records)
+        if outcome.refusals:
+            largest = publisher.largest_record(topics.dead)
+            await publisher.publish(topics.dead, [r.dead_letter(largest) for r in outcome.refusals])
+            self._warn(outcome.refusals[0])
+        outcome.seconds["deliver"] = time.perf_counter() - started
+        self._metrics.count(batch, outcome)
+        self.latest.extend(outcome.results[-_LATEST_RESULTS:])
+
+    def _warn(self, refusal: Refusal) -> None:
+        if (now := time.monotonic()) >= self._next_warning:
+            self._next_warning = now + _SECONDS_BETWEEN_WARNINGS
+            record = refusal.record
+            log.warning(
+                "Sent offset %d of %s/%d to %s: %.200r",
+                *(record.offset, record.topic, record.partition, self._topics.dead, refusal.reason),
+            )
