@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from moodwire.models.passages import cut
 from moodwire.models.predictor import Predictions, Predictor
 from moodwire.posts.matcher import Found, Matcher
+from moodwire.posts.splitting import Integers
 
 # The model was trained with this in place of every account's name.
 PLACEHOLDER = "@user"
@@ -16,55 +17,66 @@ PLACEHOLDER = "@user"
 
 def judge_brands(
     matcher: Matcher, found: Found, whole: Predictions, predictor: Predictor
-) -> tuple[list[int], list[int], NDArray[np.float64]]:
-    """For each match that stands, in order: its post, its brand, and its probabilities."""
+) -> tuple[Integers, NDArray[np.float64]]:
+    """The rows of `found.matches` that stand, and the probabilities of each."""
     matches = found.matches
     if matcher.filters_language:
         stands = [matcher.allows(bits, whole.languages[post]) for post, _, bits in matches.tolist()]
         matches = matches[np.array(stands, bool)]
-    posts, brands = matches[:, 0], matches[:, 1]
-    probabilities = whole.probabilities[posts].astype(np.float64)
+    probabilities = whole.probabilities[matches[:, 0]].astype(np.float64)
 
+    # Passages are summed by term, then terms by brand: many brands may share one term.
     passages: list[str] = []
-    rows: list[int] = []  # of `matches`, once for each passage of that brand
-    homes: list[int] = []  # of `passages`, beside `rows`
-    for post, row_by_brand, mentions in _posts_with_several(matches, found):
-        spans, owners = [], []
-        for _, term, start, end, _ in mentions:
-            if own := [row_by_brand[b] for b in matcher.brands_by_term[term] if b in row_by_brand]:
-                spans.append((start, end))
-                owners.append(own)
-        parts, span_homes = cut(found.texts[post], spans)
-        homes_by_row = defaultdict(set)
-        for own, home in zip(owners, span_homes, strict=True):
-            for row in own:
-                homes_by_row[row].add(len(passages) + home)
-        for row, its_homes in homes_by_row.items():
-            if len(its_homes) < len(parts):
-                rows += [row] * len(its_homes)
-                homes += sorted(its_homes)
-        passages += parts if len(parts) > 1 else ()
+    term_passages: list[tuple[int, int]] = []
+    row_terms: list[tuple[int, int]] = []
+    terms = 0
+    for post, row_by_brand, mentions in _posts_with_several(matches, found.mentions):
+        rows_by_term = {
+            term: [row_by_brand[b] for b in matcher.brands_by_term[term] if b in row_by_brand]
+            for term in {term for term, _, _ in mentions}
+        }
+        mentions = [mention for mention in mentions if rows_by_term[mention[0]]]
+        parts, homes = cut(found.texts[post], [(start, end) for _, start, end in mentions])
+        if len(parts) == 1 or all(len(rows) == len(row_by_brand) for rows in rows_by_term.values()):
+            continue
+        homes_by_term = defaultdict(list)
+        for (term, _, _), home in zip(mentions, homes, strict=True):
+            homes_by_term[term].append(len(passages) + home)
+        for term, its_homes in homes_by_term.items():
+            term_passages += [(terms, home) for home in its_homes]
+            row_terms += [(row, terms) for row in rows_by_term[term]]
+            terms += 1
+        passages += parts
 
-    if rows:
-        totals = np.zeros_like(probabilities)
-        np.add.at(totals, rows, predictor.predict(passages).probabilities[homes])
-        probabilities[rows] = totals[rows] / totals[rows].sum(axis=1, keepdims=True)
-    return posts.tolist(), brands.tolist(), probabilities
+    if passages:
+        by_term = _sum_up(term_passages, predictor.predict(passages).probabilities, terms)
+        by_row = _sum_up(row_terms, by_term, len(matches))
+        weights = by_row.sum(axis=1, keepdims=True)
+        np.divide(by_row, weights, out=probabilities, where=weights > 0)
+    return matches, probabilities
+
+
+def _sum_up(
+    pairs: list[tuple[int, int]], values: NDArray[np.floating], count: int
+) -> NDArray[np.float64]:
+    """For each pair, add row `pair[1]` of `values` to row `pair[0]` of the result."""
+    targets, sources = np.array(pairs).T
+    totals = np.zeros((count, values.shape[1]))
+    np.add.at(totals, targets, values[sources])
+    return totals
 
 
 def _posts_with_several(
-    matches: NDArray[np.int64], found: Found
+    matches: Integers, mentions: Integers
 ) -> Iterator[tuple[int, dict[int, int], list[list[int]]]]:
-    """Each such post, the row of `matches` for each of its brands, and its mentions."""
+    """Each such post, its brands' rows in `matches`, and its mentions as term, start, end."""
     posts = matches[:, 0]
     several = np.unique(posts[1:][posts[1:] == posts[:-1]])
     bounds = [
         column.searchsorted(several, side).tolist()
-        for column in (posts, found.mentions[:, 0])
+        for column in (posts, mentions[:, 0])
         for side in ("left", "right")
     ]
     for post, first, last, start, end in zip(several.tolist(), *bounds, strict=True):
-        row_by_brand = {
-            brand: row for row, brand in enumerate(matches[first:last, 1].tolist(), first)
-        }
-        yield post, row_by_brand, found.mentions[start:end].tolist()
+        rows = {brand: row for row, brand in enumerate(matches[first:last, 1].tolist(), first)}
+        yield post, rows, mentions[start:end, 1:4].tolist()

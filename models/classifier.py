@@ -135,10 +135,10 @@ def _score(posts: Sequence[Post], predictor: Predictor, brands: Brands) -> list[
     found = brands.matcher.find(texts, [post.repost for post in posts], PLACEHOLDER)
     whole = predictor.predict(found.texts, tags)
     records = _records(posts, whole, predictor.version)
-    numbers, brand_numbers, probabilities = judge_brands(brands.matcher, found, whole, predictor)
-    names = [brands.names[brand] for brand in brand_numbers]
+    matches, probabilities = judge_brands(brands.matcher, found, whole, predictor)
+    names = [brands.names[brand] for brand in matches[:, 1].tolist()]
     sentiments = map(BrandSentiment, names, *_verdicts(probabilities)[:2])
-    for number, sentiment in zip(numbers, sentiments, strict=True):
+    for number, sentiment in zip(matches[:, 0].tolist(), sentiments, strict=True):
         record = records[number]
         if record.skipped:
             sentiment.label = sentiment.score = None

@@ -8,7 +8,7 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING
 
 from moodwire.posts.errors import MoodwireError
-from moodwire.posts.query import Query, QueryError, parse, rule_text
+from moodwire.posts.query import Query, QueryError, languages, parse, rule_text
 from moodwire.posts.record import Post
 
 if TYPE_CHECKING:
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 MAX_BRANDS = 5_000
 MAX_NAME_CHARACTERS = 100
+# The matcher gives each a bit of one integer.
+MAX_LANGUAGES = 62
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +34,12 @@ class Brands:
             )
         self.names = tuple(self.queries)
         self._parsed = {name: _parse_brand(name, query) for name, query in self.queries.items()}
+        self._languages = sorted(set().union(*map(languages, self._parsed.values())))
+        if len(self._languages) > MAX_LANGUAGES:
+            raise MoodwireError(
+                f"the brands name {len(self._languages)} languages, and the limit is "
+                f"{MAX_LANGUAGES}; drop some lang: filters"
+            )
 
     def __len__(self) -> int:
         return len(self.names)
@@ -51,7 +59,7 @@ class Brands:
         # Imported here, so that a process that matches nothing never loads Numba.
         from moodwire.posts.matcher import Matcher
 
-        return Matcher(self._parsed)
+        return Matcher(self._parsed, self._languages)
 
     def warm(self) -> None:
         """Do now the work that would slow down the first match."""
@@ -63,8 +71,8 @@ class Brands:
         names: list[list[str]] = [[] for _ in posts]
         if self and posts:
             found = self.matcher.find([p.text for p in posts], [p.repost for p in posts])
-            for post, brand, languages in sorted(found.matches.tolist()):
-                if self.matcher.allows(languages, posts[post].lang):
+            for post, brand, bits in found.matches.tolist():
+                if self.matcher.allows(bits, posts[post].lang):
                     names[post].append(self.names[brand])
         return names
 
@@ -112,7 +120,10 @@ def _parse_brand(name: str, query: str) -> Query:
             f"use 1 to {MAX_NAME_CHARACTERS} printable characters"
         )
     if not isinstance(query, str):
-        raise MoodwireError(f"brand {name}: the query is not text; write it as {name} = 'QUERY'")
+        raise MoodwireError(
+            f"brand {name}: the query is not text; write NAME = 'QUERY', "
+            "and put a name with a dot in quotes"
+        )
     try:
         return parse(query)
     except QueryError as error:

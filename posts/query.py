@@ -92,6 +92,18 @@ def leaves(query: Query) -> Iterator[Term | Filter]:
         yield query
 
 
+def languages(query: Query) -> set[str]:
+    """The languages that the query's filters name."""
+    filters = (leaf for leaf in leaves(query) if isinstance(leaf, Filter))
+    return {language_code(each.value) for each in filters if each.operator == "lang"}
+
+
+def language_code(tag: str) -> str:
+    """`nl-BE` is `nl`. X spells Hebrew and Indonesian as ISO 639 did before 1989."""
+    code = tag.lower().replace("_", "-").partition("-")[0]
+    return {"iw": "he", "in": "id"}.get(code, code)
+
+
 def needs_a_term(query: Query) -> bool:
     """Whether only a post that holds one of the query's terms can match."""
     if isinstance(query, Group):
@@ -170,7 +182,7 @@ class _Parser:
     def _operand(self, negated: bool, depth: int) -> Query:
         token, position = self._tokens[self._next]
         if token in tuple("-–—−"):
-            if self._tokens[self._next + 1][1] != position + 1:
+            if self._tokens[self._next + 1][1] > position + 1:
                 self._fail("put the minus right before its word, as in -jobs")
             self._next += 1
             negated = not negated

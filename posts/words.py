@@ -30,7 +30,6 @@ _ACCENTS = (
     *(range(0x300, 0x370), range(0x591, 0x5C8), range(0x64B, 0x660), range(0x1AB0, 0x1B00)),
     *(range(0x1DC0, 0x1E00), range(0x20D0, 0x2100), range(0xFE00, 0xFE30)),
 )
-_KANA_VOICING = "\u3099\u309a\uff9e\uff9f"
 
 
 @functools.lru_cache(maxsize=4096)
@@ -69,7 +68,5 @@ def without_accents(text: str) -> str:
 
 
 def _is_accent(character: str) -> bool:
-    if character in _KANA_VOICING:
-        return True
     is_mark = unicodedata.category(character) in ("Mn", "Me")
     return is_mark and any(ord(character) in block for block in _ACCENTS)
