@@ -159,4 +159,5 @@ def _time(value: Any) -> datetime | None:
 
 def _time_of_id(post_id: str) -> datetime:
     """The upper bits of an id count milliseconds."""
-    return _ID_EPOCH + timedelta(milliseconds=int(post_id) >> 22 if _is_id(post_id) else 0)
+    time = _ID_EPOCH + timedelta(milliseconds=int(post_id) >> 22 if _is_id(post_id) else 0)
+    return time.replace(microsecond=0)
