@@ -21,12 +21,25 @@ from moodwire.posts.files.rows import BadRow, Batch, Chunk, Row
 from moodwire.posts.files.settings import ReadSettings
 from moodwire.posts.files.source import Source, open_source, whole_lines
 
-__all__ = ["BadRow", "Batch", "Row", "read_batches", "read_cells", "read_labelled", "read_rows"]
+__all__ = [
+    "BadRow",
+    "Batch",
+    "NoLabelsError",
+    "Row",
+    "read_batches",
+    "read_cells",
+    "read_labelled",
+    "read_rows",
+]
 
 log = logging.getLogger(__name__)
 
 _DEFAULTS = ReadSettings()
 _by_line = attrgetter("line")
+
+
+class NoLabelsError(MoodwireError):
+    """No row of the file has a label."""
 
 
 def read_batches(path: Path | str, options: ReadSettings = _DEFAULTS) -> Iterator[Batch]:
@@ -72,8 +85,8 @@ def read_labelled(path: Path | str, options: ReadSettings = _DEFAULTS) -> list[R
     labelled = [row for row in rows if row.label]
     if not labelled:
         columns = f" among {listed(rows[0].columns)}" if rows else ""
-        raise source.error(
-            f"no labels{columns}; name their column with --label-column, "
+        raise NoLabelsError(
+            f"{source.name}: no labels{columns}; name their column with --label-column, "
             "or say what they mean with --label-map"
         )
     return labelled

@@ -4,6 +4,7 @@ from msgspec import Meta, Struct
 
 InputFormat = Literal["auto", "jsonl", "json", "csv", "tsv", "xlsx", "text"]
 DateOrder = Literal["auto", "dmy", "mdy"]
+OutputFormat = Literal["auto", "jsonl", "csv"]
 
 
 class ReadSettings(Struct, frozen=True):
@@ -34,3 +35,12 @@ class ReadSettings(Struct, frozen=True):
         str | None, Meta(description="The encoding, if not UTF-8, UTF-16 or Windows-1252.")
     ] = None
     sheet: Annotated[str | None, Meta(description="The sheet to read from a workbook.")] = None
+
+
+class OutputSettings(Struct, frozen=True):
+    format: Annotated[
+        OutputFormat, Meta(description="auto is csv if --out ends in .csv, and otherwise jsonl.")
+    ] = "auto"
+    split_by_language: Annotated[
+        bool, Meta(description="Write a file for each language: scored.nl.csv for scored.csv.")
+    ] = False
