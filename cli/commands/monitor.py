@@ -1,0 +1,49 @@
+import click
+
+from moodwire.cli.settings import with_settings
+from moodwire.models.settings import StateSettings
+from moodwire.stream.settings.kafka import KafkaSettings
+from moodwire.stream.settings.metrics import MONITOR_PORT, MetricsSettings
+from moodwire.stream.settings.monitor import MonitorSettings
+
+
+@click.command()
+@with_settings(
+    settings=MonitorSettings, kafka=KafkaSettings, metrics=MetricsSettings, state=StateSettings
+)
+def monitor(
+    settings: MonitorSettings, kafka: KafkaSettings, metrics: MetricsSettings, state: StateSettings
+) -> None:
+    """Store scored posts, raise alerts and serve the console.
+
+    Alerts also go to the Slack webhook in MOODWIRE_WEBHOOK_URL. Off loopback, the console asks
+    for the token in MOODWIRE_CONSOLE_TOKEN.
+
+    \b
+    Examples:
+      moodwire monitor --broker localhost:9092
+      moodwire monitor --broker localhost:9092 --keep-days 90 --console-port 8080
+    """
+    import asyncio
+
+    from prometheus_client import CollectorRegistry
+
+    from moodwire.stream.kafka import connect
+    from moodwire.stream.metrics_server import serve_metrics
+    from moodwire.stream.monitor.service import Monitor
+    from moodwire.stream.publisher import Publisher
+    from moodwire.stream.signals import stop_on_signals
+
+    async def serve() -> None:
+        registry = CollectorRegistry()
+        service = Monitor(settings, state.data_dir, registry)
+        async with (
+            serve_metrics(metrics, registry, service.health, MONITOR_PORT),
+            Publisher(await connect(kafka)) as publisher,
+        ):
+            await service.run(publisher, stop_on_signals())
+
+    asyncio.run(serve())
+
+
+COMMANDS = [monitor]

@@ -1,0 +1,71 @@
+"""The console's routes. Each question is answered on a thread, from its own view of the store."""
+
+import asyncio
+import io
+import tempfile
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from moodwire.posts.errors import MoodwireError
+from moodwire.posts.record import encode
+from moodwire.stream.monitor.console import views
+from moodwire.stream.monitor.console.guard import guard
+from moodwire.stream.monitor.database import reading
+from moodwire.stream.monitor.export import write_csv
+from moodwire.stream.settings.monitor import MonitorSettings
+
+Question = TypeVar("Question")
+
+_STATIC = Path(__file__).parent / "static"
+
+
+def build_console(
+    settings: MonitorSettings,
+    store: Path,
+    connected: Callable[[], Mapping[str, bool]],
+    clock: Callable[[], float],
+) -> web.Application:
+    def answering(kind: type[Question], view: Callable[[views.Scene, Question], object]) -> Handler:
+        def answer(question: Question) -> web.Response:
+            with reading(store) as db:
+                result = view(views.Scene(db, int(clock()), connected()), question)
+            if isinstance(result, web.Response):
+                return result
+            return web.Response(body=encode(result), content_type="application/json")
+
+        async def handle(request: web.Request) -> web.Response:
+            try:
+                question = msgspec.convert(dict(request.query), kind, strict=False)
+                return await asyncio.to_thread(answer, question)
+            except (msgspec.ValidationError, MoodwireError) as error:
+                return web.Response(text=f"{error}\n", status=400)
+
+        return handle
+
+    app = web.Application(middlewares=[guard(settings)])
+    app.router.add_get("/", _page)
+    app.router.add_static("/static", _STATIC)
+    app.router.add_get("/api/board", answering(views.BoardQuestion, views.board))
+    app.router.add_get("/api/posts", answering(views.PostsQuestion, views.posts))
+    app.router.add_get("/api/terms", answering(views.PostsQuestion, views.rising_terms))
+    app.router.add_get("/api/posts.csv", answering(views.PostsQuestion, _download))
+    return app
+
+
+async def _page(_: web.Request) -> web.FileResponse:
+    return web.FileResponse(_STATIC / "index.html")
+
+
+def _download(scene: views.Scene, question: views.PostsQuestion) -> web.Response:
+    """By way of a file, so that a slow download holds neither memory nor a view of the store."""
+    # aiohttp closes the file once it is sent.
+    text = io.TextIOWrapper(tempfile.TemporaryFile(), encoding="utf-8", newline="")  # noqa: SIM115
+    write_csv(scene.db, question.selection, text)
+    text.seek(0)
+    headers = {"Content-Disposition": 'attachment; filename="posts.csv"'}
+    return web.Response(body=text.detach(), content_type="text/csv", headers=headers)

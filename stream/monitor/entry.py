@@ -1,0 +1,85 @@
+"""A post as the store keeps it: placed in time, and sorted into a category for each brand."""
+
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from moodwire.posts.record import BrandSentiment, Scored, encode
+from moodwire.stream.monitor.counts import Category
+from moodwire.stream.monitor.words import digest
+
+# A key is a post's second, then a serial number. So the posts, and each word's list in the search
+# index, lie in order of time, and any period is one range of keys.
+SERIAL_BITS = 30
+COLUMNS = "key, stored, timed, wording, copy, record"
+FILE_SOURCE = "file"
+
+# Before 1990, a time is some program's zero.
+_EARLIEST = 631_152_000
+_CLOCK_SKEW_SECONDS = 300
+
+decode_scored = msgspec.json.Decoder(Scored).decode
+
+
+class Entry(Struct, gc=False):
+    """`timed` is false if `time` says only when a file was read, and so must raise no alert."""
+
+    post: Scored
+    time: int
+    timed: bool
+    serial: int = 0
+    stored: int = 0
+    wording: int | None = None
+    copy: bool = False
+
+    @property
+    def key(self) -> int:
+        return self.time << SERIAL_BITS | self.serial
+
+    def category(self, brand: BrandSentiment) -> Category:
+        return "repost" if self.post.repost else "copy" if self.copy else brand.label or "skipped"
+
+    def row(self) -> tuple[object, ...]:
+        """The id, then `COLUMNS`."""
+        record = encode(self.post)
+        return self.post.id, self.key, self.stored, self.timed, self.wording, self.copy, record
+
+
+def from_row(row: tuple[Any, ...]) -> Entry:
+    key, stored, timed, wording, copy, record = row
+    time, serial = divmod(key, 1 << SERIAL_BITS)
+    return Entry(decode_scored(record), time, bool(timed), serial, stored, wording, bool(copy))
+
+
+def place(post: Scored, arrived: float) -> Entry:
+    """Put a post at its own time, or at its arrival if it has none that can be true."""
+    if post.created_at:
+        time = post.created_at.timestamp()
+        if _EARLIEST <= time <= arrived + _CLOCK_SKEW_SECONDS:
+            return Entry(post, int(time), timed=True)
+    return Entry(post, int(arrived), timed=post.source != FILE_SOURCE)
+
+
+def merge(kept: Entry, new: Entry) -> Entry:
+    """The latest version of a post at its earliest time, whichever of the two came first."""
+    post = new.post if _version(new.post) > _version(kept.post) else kept.post
+    if _version(new.post) == _version(kept.post):
+        # A replay with more brands adds those, and changes no label.
+        names = {brand.name for brand in post.brands}
+        if more := [brand for brand in new.post.brands if brand.name not in names]:
+            post = replace(post, text=post.text or new.post.text, brands=post.brands + more)
+    first = new if new.time < kept.time else kept
+    return replace(kept, post=post, time=first.time, timed=first.timed)
+
+
+@lru_cache(maxsize=1 << 14)
+def facet(brand: str, category: Category) -> str:
+    """The search term that all of a brand's posts in one category have."""
+    return digest(f"{category} {brand}")
+
+
+def _version(post: Scored) -> tuple[bool, object]:
+    return post.edited_at is not None, post.edited_at

@@ -1,0 +1,186 @@
+"""The monitor: stores results, sends windows and alerts, and serves the console."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar, TypeVarTuple
+
+from aiokafka import ConsumerRecord
+from aiokafka.errors import KafkaError
+from prometheus_client import CollectorRegistry
+
+from moodwire.posts.errors import MoodwireError
+from moodwire.posts.record import encode
+from moodwire.stream.monitor import alerts, queries, windows
+from moodwire.stream.monitor.batch import decode_batch
+from moodwire.stream.monitor.console.server import build_console
+from moodwire.stream.monitor.database import HOUR, MINUTE, explained, store_path
+from moodwire.stream.monitor.metrics import MonitorMetrics
+from moodwire.stream.monitor.store import Receipt, Store
+from moodwire.stream.monitor.webhook import Webhook
+from moodwire.stream.publisher import Publisher
+from moodwire.stream.reader import Reader
+from moodwire.stream.serving import serve
+from moodwire.stream.settings.monitor import CONSOLE_PORT, MonitorSettings
+from moodwire.stream.tasks import until_first_ends
+from moodwire.stream.topics import Topics
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+Arguments = TypeVarTuple("Arguments")
+
+GROUP = "moodwire-monitor"
+_BATCH_RECORDS = 10_000
+_FETCH_SECONDS, _LINGER_SECONDS = 0.5, 0.1
+# Rounds of alerts and windows come this far apart, and take at most a tenth of the time.
+_ROUND_SECONDS, _REST_PER_ROUND = 2, 10
+_LONGEST_BACKLOG_SECONDS = 30
+_STALL_SECONDS = 60
+_LONGEST_RETRY_SECONDS = 300
+
+
+class Monitor:
+    """`clock` gives the time of day for windows, alerts and retention."""
+
+    def __init__(
+        self,
+        settings: MonitorSettings,
+        data_dir: Path,
+        registry: CollectorRegistry,
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        self._settings, self._path, self._clock = settings, store_path(data_dir), clock
+        self._metrics = MonitorMetrics(registry, self._path)
+        self._webhook = settings.webhook_url and Webhook(settings.webhook_url)
+        self._console = build_console(settings, self._path, self._metrics.connected_sources, clock)
+        self._store = Store(self._path, settings.keep_days)
+        self._writer = ThreadPoolExecutor(1, "store")
+        self._new_alert = asyncio.Event()
+        self._progressed = time.monotonic()
+        self.ready = asyncio.Event()
+        self.url: str | None = None
+
+    def health(self) -> str | None:
+        stalled = time.monotonic() - self._progressed
+        if not self.ready.is_set():
+            return "the monitor is starting"
+        if stalled > _STALL_SECONDS:
+            return f"the monitor has made no progress for {stalled:.0f} s"
+        return None
+
+    async def run(self, publisher: Publisher, stop: asyncio.Event) -> None:
+        """Work until `stop`, then send the windows and alerts that are left."""
+        topics, settings = publisher.topics, self._settings
+        reader = Reader(publisher.cluster, GROUP, [topics.scored, topics.deleted, topics.dead])
+        address = settings.console_host, settings.console_port
+        try:
+            async with serve(self._console, "console", *address, CONSOLE_PORT) as url, reader:
+                log.info("Console at %s", url)
+                self.url, self._progressed = url, time.monotonic()
+                self.ready.set()
+                await until_first_ends(
+                    self._consume(reader, publisher, stop), self._probe(reader), self._notify()
+                )
+                await self._call_webhook()
+        except KafkaError as error:
+            raise MoodwireError(
+                f"cannot read {topics.scored}: {error}; check the broker and this user's rights"
+            ) from error
+        finally:
+            await self._write(self._store.close)
+            self._writer.shutdown()
+
+    async def _consume(self, reader: Reader, publisher: Publisher, stop: asyncio.Event) -> None:
+        due = time.monotonic()
+        while not stop.is_set():
+            records = await reader.fetch(_FETCH_SECONDS, _BATCH_RECORDS, _LINGER_SECONDS)
+            if records:
+                self._metrics.count(await self._write(self._keep, records, publisher.topics))
+                await reader.commit()
+                self._progressed = time.monotonic()
+            # A backlog arrives a partition at a time, and half a history is a poor baseline.
+            patience = _LONGEST_BACKLOG_SECONDS if len(records) == _BATCH_RECORDS else 0
+            if (started := time.monotonic()) >= due + patience:
+                await self._round(publisher)
+                ended = time.monotonic()
+                due = ended + min(MINUTE, max(_ROUND_SECONDS, _REST_PER_ROUND * (ended - started)))
+        await self._round(publisher)
+
+    def _keep(self, records: list[ConsumerRecord], topics: Topics) -> Receipt:
+        now = self._clock()
+        return self._store.add(decode_batch(records, topics, now), now)
+
+    async def _round(self, publisher: Publisher) -> None:
+        store, topics, now = self._store, publisher.topics, self._clock()
+        channels: list[alerts.Channel] = ["topic", "webhook"] if self._webhook else ["topic"]
+        for alert in await self._write(alerts.judge, store.db, channels, now):
+            log.warning("Alert for %r: %s", alert.brand, alert.summary)
+            self._metrics.alerts.labels(alert.brand, alert.kind).inc()
+            self._new_alert.set()
+        for alert in await self._write(alerts.unsent, store.db, "topic"):
+            await publisher.publish(topics.alerts, [(alert.id.encode(), encode(alert))])
+            await self._write(alerts.mark_sent, store.db, "topic", alert)
+        while changed := await self._write(windows.unsent, store.db):
+            records = [(windows.key_of(window), encode(window)) for window in changed]
+            await publisher.publish(topics.windows, records)
+            await self._write(windows.mark_sent, store.db, changed)
+            self._progressed = time.monotonic()
+        # After a long absence much has expired, and new posts should not wait for all of it.
+        deadline = time.monotonic() + _ROUND_SECONDS * _REST_PER_ROUND
+        while await self._write(store.expire, now) and time.monotonic() < deadline:
+            self._progressed = time.monotonic()
+        await self._write(store.wipe_log)
+        end = queries.step_end(now, MINUTE)
+        self._metrics.show_hour(
+            await self._write(queries.totals, store.db, end - HOUR, end, MINUTE)
+        )
+
+    async def _probe(self, reader: Reader) -> None:
+        """To a fetch, a quiet topic and a dead broker are the same; only the first is healthy."""
+        while True:
+            with suppress(KafkaError):
+                self._metrics.lag.set(lag := await reader.ask_lag())
+                if not lag and reader.all_committed:
+                    self._progressed = time.monotonic()
+            await asyncio.sleep(_ROUND_SECONDS)
+
+    async def _notify(self) -> None:
+        """Apart from the rest, so that a slow webhook holds nothing up."""
+        retry = None
+        while True:
+            self._new_alert.clear()
+            # Shielded, as a send that is cut short at a stop would be repeated.
+            sending = asyncio.ensure_future(self._call_webhook())
+            try:
+                all_sent = await asyncio.shield(sending)
+            finally:
+                await sending
+            retry = None if all_sent else min(2 * (retry or 0.5), _LONGEST_RETRY_SECONDS)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._new_alert.wait(), retry)
+
+    async def _call_webhook(self) -> bool:
+        """Send the alerts that wait, in order, and say whether all were taken."""
+        if not self._webhook:
+            return True
+        for alert in await self._write(alerts.unsent, self._store.db, "webhook"):
+            sent = await self._webhook.send(alert)
+            self._metrics.deliveries.labels("sent" if sent else "failed").inc()
+            if not sent:
+                return False
+            await self._write(alerts.mark_sent, self._store.db, "webhook", alert)
+        return True
+
+    def _write(self, work: Callable[[*Arguments], T], *arguments: *Arguments) -> Awaitable[T]:
+        """Run on the one thread that may use the store's connection."""
+
+        def call() -> T:
+            with explained(self._path):
+                return work(*arguments)
+
+        return asyncio.get_running_loop().run_in_executor(self._writer, call)
