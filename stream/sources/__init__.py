@@ -1,0 +1,1 @@
+"""Where posts come from. Each source writes to an `Outlet`, and knows nothing of Kafka."""

@@ -1,0 +1,1 @@
+"""X: the filtered stream, recent search and lookup, all within one daily budget."""
