@@ -46,8 +46,8 @@ class Backpressure:
             reached[group] = max(offset, reached.get(group, 0))
             self._release(partition)
 
-    async def reserve(self, partition: TopicPartition, size: int) -> Callable[[int, int], None]:
-        """Wait until a batch fits. Once it is written, call the result with offset and length."""
+    async def reserve(self, partition: TopicPartition, size: int) -> Callable[[int], None]:
+        """Wait until a batch fits. Once it is written, call the result with its end offset."""
         backlog, size = self._backlogs[partition], max(size, _LEAST_BATCH_BYTES)
         self.held_back[partition.topic] += 1
         try:
@@ -56,9 +56,9 @@ class Backpressure:
             self.held_back[partition.topic] -= 1
         backlog.size += size
 
-        def written(offset: int, records: int) -> None:
-            backlog.end = offset + records
-            backlog.batches.append((backlog.end, size))
+        def written(end: int) -> None:
+            backlog.end = end
+            backlog.batches.append((end, size))
             self._release(partition)
 
         return written

@@ -27,7 +27,7 @@ class DeliveryError(MoodwireError):
 
 
 class TooLargeError(MoodwireError):
-    """The records with these keys exceed the topic's limit. All the others were delivered."""
+    """These records exceed the topic's limit. All the others were delivered."""
 
     def __init__(self, topic: str, limit: int, records: list[Record]) -> None:
         super().__init__(
@@ -43,6 +43,8 @@ class Publisher:
     def __init__(self, cluster: Cluster) -> None:
         self.cluster = cluster
         self.topics = cluster.topics
+        # The offset after the last record that this publisher delivered.
+        self.ends: dict[TopicPartition, int] = {}
         self._turns: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._producer = AIOKafkaProducer(
             **client_options(cluster.settings), enable_idempotence=True
@@ -117,11 +119,14 @@ class Publisher:
             )
 
         def account(done: "asyncio.Future[Any]") -> None:
-            if not done.cancelled() and not done.exception() and written:
-                written(done.result().offset, batch.record_count())
+            if not done.cancelled() and not done.exception():
+                self.ends[to] = done.result().offset + batch.record_count()
+                if written:
+                    written(self.ends[to])
 
         delivery.add_done_callback(account)
-        return asyncio.shield(delivery) if written else delivery
+        # A caller that gives up must not stop the account of what is written.
+        return asyncio.shield(delivery)
 
     @asynccontextmanager
     async def _delivering(self, action: str) -> AsyncIterator[None]:

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Self
 
-from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, ConsumerRecord, TopicPartition
+from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
 from aiokafka.errors import CommitFailedError, IllegalStateError, KafkaError
 
 from moodwire.stream.kafka import Cluster, client_options
+from moodwire.stream.lean_records import Fetched, use_lean_records
 from moodwire.stream.topics import prefixed
 
 log = logging.getLogger(__name__)
@@ -60,6 +61,7 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
     async def __aenter__(self) -> Self:
         try:
             await self._consumer.start()
+            use_lean_records(self._consumer)
             if not self._resume:
                 await self._consumer.seek_to_end()
         except BaseException:
@@ -82,7 +84,7 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
 
     async def fetch(
         self, wait: float = 1.0, most: int | None = None, linger: float = 0
-    ) -> list[ConsumerRecord]:
+    ) -> list[Fetched]:
         """Wait `wait` seconds for a first record, then until `most` are in or `linger` ends."""
         records = await self._take(wait, most)
         if records and linger:
@@ -146,9 +148,9 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
         names = ", ".join(f"{topic}/{number}" for topic, number in sorted(assigned))
         log.debug("%s reads %s", self._group, names or "nothing: others hold every partition")
 
-    async def _take(self, wait: float, most: int | None) -> list[ConsumerRecord]:
+    async def _take(self, wait: float, most: int | None) -> list[Fetched]:
         fetched = await self._consumer.getmany(timeout_ms=wait * 1000, max_records=most)
-        records: list[ConsumerRecord] = []
+        records: list[Fetched] = []
         for partition, part in fetched.items():
             records += part
             self._fetched[partition] = part[-1].offset + 1

@@ -12,18 +12,19 @@ from collections.abc import Awaitable, Callable, Iterable
 from typing import Any
 
 import faust
-from aiokafka import ConsumerRecord
 from faust.transport.drivers.aiokafka import Consumer, Transport
 from faust.types import TP, ConsumerMessage, Message, StreamT
 from mode import Service, ServiceT
 
+from moodwire.stream.lean_records import Fetched
 from moodwire.stream.reader import Reader
 from moodwire.stream.settings.worker import WorkerSettings
 
-Batch = list[ConsumerRecord]
+Batch = list[Fetched]
 
 _EVERY_PARTITION = -1
 _COMMIT_SECONDS = 1.0
+_faust_log = logging.getLogger("faust")
 
 
 async def run_agent(
@@ -59,6 +60,7 @@ async def run_agent(
 
 class _BatchConsumer(Consumer):
     app: "_App"
+    logger = _faust_log
 
     def _new_consumer_thread(self) -> Any:
         # Scoring has its own thread, so the event loop is free for fetches and heartbeats.
@@ -113,6 +115,8 @@ class _Transport(Transport):
 
 
 class _App(faust.App):
+    logger = _faust_log
+
     class BootStrategy(faust.App.BootStrategy):  # type: ignore[name-defined,misc]
         def server(self) -> list[ServiceT]:
             """No web server, tables or producer of Faust's."""

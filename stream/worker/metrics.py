@@ -8,7 +8,6 @@ from operator import attrgetter
 from typing import get_args
 
 import numpy as np
-from aiokafka import ConsumerRecord
 from numpy.typing import NDArray
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Info
 from prometheus_client.core import HistogramMetricFamily
@@ -17,6 +16,7 @@ from prometheus_client.utils import floatToGoString
 
 from moodwire.models.classifier import Classifier
 from moodwire.posts.record import LABELS, SkipReason
+from moodwire.stream.lean_records import Fetched
 from moodwire.stream.worker.scoring import Cause, Outcome
 
 _BATCH_BUCKETS = (1, 4, 16, 64, 256, 1024, 4096, 16384)
@@ -71,7 +71,7 @@ class WorkerMetrics:
         for labels in product(classifier.languages, LABELS):
             self._scored.labels(*labels)
 
-    def count(self, batch: Sequence[ConsumerRecord], outcome: Outcome) -> None:
+    def count(self, batch: Sequence[Fetched], outcome: Outcome) -> None:
         """Account for a batch that has been delivered."""
         # Only a model's own languages get a label, so `lang` is bounded.
         for (lang, label, skipped), posts in Tally(map(_verdict, outcome.results)).items():

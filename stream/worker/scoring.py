@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from aiokafka import ConsumerRecord
-
 from moodwire.models.classifier import Classifier
 from moodwire.posts.errors import MoodwireError
 from moodwire.posts.record import BadPostError, DeadLetter, Post, Scored, decode_post, encode
+from moodwire.stream.lean_records import Fetched
 from moodwire.stream.publisher import Record
 
 Cause = Literal["invalid", "model_error", "too_large"]
@@ -21,7 +20,7 @@ _PLAIN_POST = Post("plain", "The parcel came on time")
 
 @dataclass
 class Refusal:
-    record: ConsumerRecord
+    record: Fetched
     cause: Cause
     reason: str
 
@@ -47,7 +46,7 @@ class Outcome:
     seconds: dict[str, float] = field(default_factory=dict)  # by stage
 
 
-def score_batch(batch: Sequence[ConsumerRecord], classifier: Classifier, largest: int) -> Outcome:
+def score_batch(batch: Sequence[Fetched], classifier: Classifier, largest: int) -> Outcome:
     """`largest` is the most bytes that the output topic takes in a record."""
     outcome, started = Outcome(), time.perf_counter()
     posts, origins = _decode(batch, outcome.refusals)
@@ -63,9 +62,7 @@ def score_batch(batch: Sequence[ConsumerRecord], classifier: Classifier, largest
     return outcome
 
 
-def _decode(
-    batch: Sequence[ConsumerRecord], refusals: list[Refusal]
-) -> tuple[list[Post], list[ConsumerRecord]]:
+def _decode(batch: Sequence[Fetched], refusals: list[Refusal]) -> tuple[list[Post], list[Fetched]]:
     posts, origins = [], []
     for record in batch:
         try:
@@ -78,10 +75,10 @@ def _decode(
 
 def _score(
     posts: list[Post],
-    origins: list[ConsumerRecord],
+    origins: list[Fetched],
     classifier: Classifier,
     refusals: list[Refusal],
-) -> tuple[list[Scored], list[ConsumerRecord]]:
+) -> tuple[list[Scored], list[Fetched]]:
     """If the model raises, halve the batch until the posts to blame stand alone."""
     try:
         return classifier.score(posts), origins
@@ -107,9 +104,7 @@ def _check_model(classifier: Classifier) -> None:
         ) from error
 
 
-def _encode(
-    results: list[Scored], origins: list[ConsumerRecord], largest: int, outcome: Outcome
-) -> None:
+def _encode(results: list[Scored], origins: list[Fetched], largest: int, outcome: Outcome) -> None:
     keys, values = [result.id.encode() for result in results], list(map(encode, results))
     records = list(zip(keys, values, strict=True))
     if not records or max(map(len, keys)) + max(map(len, values)) <= largest:

@@ -11,6 +11,7 @@ from moodwire.stream.reader import Reader
 from moodwire.stream.worker.metrics import WorkerMetrics
 
 _TICK_SECONDS = 1
+_UNHEALTHY_SHARE = 0.25
 
 
 class Watchdog:
@@ -26,7 +27,7 @@ class Watchdog:
     def health(self) -> str | None:
         if not self._started:
             return "the worker has not joined its group yet"
-        if self._stalled_seconds > max(self._stall_timeout / 4, 3 * _TICK_SECONDS):
+        if self._stalled_seconds > max(self._stall_timeout * _UNHEALTHY_SHARE, 3 * _TICK_SECONDS):
             return self._stall()
         return None
 

@@ -1,6 +1,7 @@
 """A real Kafka for tests and benchmarks, and plain ways to write and read its topics."""
 
 import os
+import re
 import socket
 import subprocess
 import time
@@ -46,6 +47,16 @@ class KafkaServer:
     def stop(self, *_):
         self.process.kill()
         self.process.wait()
+
+    def add_scram_user(self, name, password):
+        """This Kafka keeps them in ZooKeeper, which only its own Java tool can write to."""
+        java, *arguments = Path(f"/proc/{self.process.pid}/cmdline").read_text().split("\0")
+        log = (self.folder / "kafka.log").read_text()
+        zookeeper = re.findall(r"zookeeper.connect = (\S+)", log)[-1]
+        tool = [java, "-cp", arguments[arguments.index("-cp") + 1], "kafka.admin.ConfigCommand"]
+        change = f"--alter --entity-type users --entity-name {name} --zookeeper {zookeeper}"
+        secret = f"--add-config=SCRAM-SHA-512=[password={password}]"
+        subprocess.run([*tool, *change.split(), secret], check=True, capture_output=True)
 
     __enter__, __exit__ = start, stop
 

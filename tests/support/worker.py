@@ -8,6 +8,7 @@ import time
 import urllib.error
 import urllib.request
 from contextlib import asynccontextmanager, contextmanager
+from pathlib import Path
 from types import SimpleNamespace
 
 from prometheus_client import CollectorRegistry
@@ -19,6 +20,7 @@ from moodwire.stream.settings.worker import WorkerSettings
 from moodwire.stream.worker.service import Worker
 from tests.support.kafka import consume, free_port
 
+SAMPLE_MODEL = Path(__file__).parents[1] / "samples" / "model-format-1"
 TEXT = "The parcel came on time and the kettle works"
 
 
@@ -41,7 +43,9 @@ async def eventually(condition):
 
 
 @asynccontextmanager
-async def running_worker(cluster, data_dir, *, model=None, brands=dict, prepare=None, **settings):
+async def running_worker(
+    cluster, data_dir, *, model=SAMPLE_MODEL, brands=dict, prepare=None, **settings
+):
     """A worker on this event loop. `prepare(worker, publisher)` runs before its first fetch."""
     registry, stop = CollectorRegistry(), asyncio.Event()
 

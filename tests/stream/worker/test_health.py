@@ -1,0 +1,66 @@
+"""A worker is healthy only while it makes progress, and exits when it makes none."""
+
+import asyncio
+import threading
+
+import pytest
+
+from moodwire.posts.errors import MoodwireError
+from moodwire.stream.kafka import connect
+from moodwire.stream.reader import Reader
+from moodwire.stream.settings.kafka import KafkaSettings
+from moodwire.stream.worker import watchdog
+from tests.support.kafka import KafkaServer, produce
+from tests.support.worker import eventually, post, results, running_worker
+
+
+async def test_a_model_that_hangs_turns_unhealthy_then_exits(embedded_cluster, tmp_path):
+    release = threading.Event()
+
+    def hang(worker, _):
+        worker.classifier.score = lambda posts: release.wait() and []
+
+    async with running_worker(embedded_cluster, tmp_path, prepare=hang, stall_timeout=5) as worker:
+        await eventually(lambda: not worker.health())
+        for _ in range(2):
+            await worker.publish(embedded_cluster.topics.raw, [post(1)])
+        await eventually(worker.health)
+        assert "no progress" in worker.health()
+        with pytest.raises(MoodwireError, match="no progress for 5 s"):
+            await worker.task
+    release.set()
+
+
+async def test_waiting_for_a_slow_consumer_is_no_stall(embedded_cluster, tmp_path, monkeypatch):
+    monkeypatch.setattr(watchdog, "_TICK_SECONDS", 0.05)
+    topics = embedded_cluster.topics
+    async with (
+        Reader(embedded_cluster, "slow", [topics.scored]) as slow,
+        running_worker(embedded_cluster, tmp_path, stall_timeout=2) as worker,
+    ):
+        await worker.publish(topics.scored, [(b"1", bytes(999_000))] * 3)
+        await worker.publish(topics.raw, [post(1, "long " * 2000)])
+        await asyncio.sleep(2.5)
+        assert (worker.health(), worker.metric("batch_size_posts_sum")) == (None, 0)
+        while not worker.metric("batch_size_posts_sum"):
+            await slow.fetch(0.1)
+            await slow.commit()
+
+
+@pytest.mark.usefixtures("kafka_tool")
+async def test_a_broker_outage_is_unhealthy_and_then_survived(tmp_path):
+    with KafkaServer(tmp_path) as server:
+        cluster = await connect(KafkaSettings(server.address))
+        async with running_worker(cluster, tmp_path) as worker:
+            await worker.publish(cluster.topics.raw, [post(0)])
+            await eventually(lambda: worker.metric("posts_scored_total") and not worker.health())
+            server.stop()
+            with pytest.MonkeyPatch.context() as patch:
+                patch.setattr(watchdog, "_UNHEALTHY_SHARE", 0)
+                await eventually(worker.health)
+                await asyncio.to_thread(server.start)
+                posts = map(post, range(1, 11))
+                await asyncio.to_thread(produce, server.address, cluster.topics.raw, posts)
+                scored = await asyncio.to_thread(results, cluster, ids=11)
+                await eventually(lambda: not worker.health())
+    assert {int(result["id"]) for result in scored} == set(range(11))
