@@ -8,6 +8,7 @@ import numpy as np
 from moodwire.posts import naming, scan
 from moodwire.posts.lookup import Table, empty_table, from_codes, to_codes
 from moodwire.posts.query import Group, Query, Term, language_code, leaves
+from moodwire.posts.record import MAX_TEXT_CHARACTERS
 from moodwire.posts.splitting import Integers, alphabet_for
 
 _OTHER_LANGUAGES = 1
@@ -49,6 +50,9 @@ class Matcher:
         matches, mentions = scan.scan(codes, lengths, is_repost, alphabet_for(codes), self._index)
         if hide_as:
             hidden, places = scan.hide_names(codes, lengths.cumsum(), mentions, to_codes(hide_as))
+            # The placeholder is longer than some names, and the model has the same limit as posts.
+            room = np.maximum(lengths[places[:, 0]], MAX_TEXT_CHARACTERS)
+            places[:, 2] = np.minimum(places[:, 2], places[:, 1] + room)
             joined, texts = from_codes(hidden), list(texts)
             for post, start, end in zip(*places.T.tolist(), strict=True):
                 texts[post] = joined[start:end]
