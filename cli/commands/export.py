@@ -1,8 +1,6 @@
 import logging
 import re
-import sys
 import time
-from contextlib import nullcontext
 from datetime import datetime
 from pathlib import Path
 
@@ -11,6 +9,7 @@ import click
 from moodwire.cli.settings import with_settings
 from moodwire.models.settings import StateSettings
 from moodwire.posts.errors import MoodwireError
+from moodwire.posts.files.settings import OutputSettings
 from moodwire.posts.record import with_zone
 from moodwire.stream.monitor.counts import CATEGORIES, Category
 
@@ -46,23 +45,17 @@ def _moment(_: click.Context, __: click.Parameter, text: str | None) -> float | 
 @click.option("--until", metavar="TIME", callback=_moment, help="Up to, not including, this time.")
 @click.option("--search", default="", metavar="WORDS", help="Posts that hold all of these words.")
 @click.option(
-    "--format",
-    "layout",
-    type=click.Choice(["csv", "jsonl"]),
-    help="By default csv if --out ends in .csv, and otherwise jsonl.",
-)
-@click.option(
     "--out", type=click.Path(dir_okay=False, path_type=Path), help="A file, not standard output."
 )
-@with_settings(state=StateSettings)
+@with_settings(output=OutputSettings, state=StateSettings)
 def export(
     brands: tuple[str, ...],
     categories: tuple[Category, ...],
     since: float | None,
     until: float | None,
     search: str,
-    layout: str | None,
     out: Path | None,
+    output: OutputSettings,
     state: StateSettings,
 ) -> None:
     """Write the monitor's stored posts as CSV or JSON Lines.
@@ -73,24 +66,20 @@ def export(
       moodwire export --brand klm --label negative --since 24h
       moodwire export --search "lost luggage" --since 2027-01-01 --until 2027-02-01 --format csv
     """
+    from moodwire.posts.files.output import open_output
     from moodwire.stream.monitor import queries
     from moodwire.stream.monitor.database import reading, store_path
-    from moodwire.stream.monitor.export import write_csv, write_json_lines
+    from moodwire.stream.monitor.export import write_posts
 
     end = queries.END_OF_TIME if until is None else int(until)
     if since is not None and since >= end:
         raise MoodwireError("--since is not before --until, which is itself left out; move one")
-    layout = layout or ("csv" if out and out.suffix.lower() == ".csv" else "jsonl")
-    write = write_csv if layout == "csv" else write_json_lines
-    with reading(store_path(state.data_dir)) as db:
+    store = store_path(state.data_dir)
+    with reading(store) as db:
         names = queries.choose_brands(db, brands)
         selection = queries.Selection(names, int(since or 0), end, categories or CATEGORIES, search)
-        if not out:
-            sys.stdout.reconfigure(encoding="utf-8", newline="")  # type: ignore[union-attr]
-        with (
-            out.open("w", encoding="utf-8", newline="") if out else nullcontext(sys.stdout) as file
-        ):
-            log.info("Posts exported: %d", write(db, selection, file))
+        with open_output(out, output, [store]) as opened:
+            log.info("Posts exported: %d", write_posts(db, selection, opened))
 
 
 COMMANDS = [export]

@@ -1,14 +1,14 @@
 """When posts were coming in, and which model scored them: outages and model changes."""
 
 import sqlite3
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Literal
 
 from msgspec import Struct
 
-from moodwire.stream.monitor.database import MINUTE, SPANS
+from moodwire.stream.monitor.database import DAY, MINUTE, SPANS
 from moodwire.stream.monitor.entry import FILE_SOURCE, Entry
 
 # A silence is an outage once this many posts should have come, at the pace just before it.
@@ -54,31 +54,42 @@ def record(db: sqlite3.Connection, entries: Sequence[Entry], now: int) -> None:
 
 def sources(db: sqlite3.Connection, connected: Mapping[str, bool], now: int) -> list[Source]:
     """Each source's state. `connected` is empty when the ingestor is another process."""
-    sql = "SELECT source, max(latest) FROM activity WHERE span = ? GROUP BY source"
-    last_posts = dict(db.execute(sql, (SPANS[-1],)))
-    found = []
-    for name in sorted(last_posts.keys() | connected.keys()):
-        source = Source(name, "live", last_posts.get(name))
-        if name == FILE_SOURCE:
-            source.state = "replayed"
-        elif not connected.get(name, True):
-            source.state = "down"
-        elif last := source.last_post:
-            recent = _buckets(db, MINUTE, last - _PACE_BUCKETS * MINUTE, last + 1).get(name, [])
-            if _overdue(recent, MINUTE, now - last):
-                source.state = "silent"
-        found.append(source)
+    last_posts, replayed, found = {}, [], []
+    for name, last, stored in db.execute(
+        "SELECT source, max(latest), max(stored) FROM activity WHERE span = ? GROUP BY source",
+        (SPANS[-1],),
+    ):
+        # A file's rows may name sources of their own, none of which we ever followed live.
+        if name == FILE_SOURCE or (name not in connected and stored - last > DAY):
+            replayed.append(last)
+        else:
+            last_posts[name] = last
+    newest = max(last_posts.values(), default=0)
+    for name in sorted((last_posts.keys() | connected.keys()) - {FILE_SOURCE}):
+        last = last_posts.get(name)
+        if not connected.get(name, True):
+            found.append(Source(name, "down", last))
+        elif not last or not _is_silent(db, name, last, now):
+            found.append(Source(name, "live", last))
+        # One that stopped a day before the others was most likely turned off.
+        elif name in connected or newest - last < DAY:
+            found.append(Source(name, "silent", last))
+    if replayed:
+        found.append(Source(FILE_SOURCE, "replayed", max(replayed)))
     return found
 
 
-def outages(db: sqlite3.Connection, span: int, start: int, end: int) -> Iterator[Outage]:
+def outages(
+    db: sqlite3.Connection, followed: Sequence[Source], span: int, start: int, end: int
+) -> Iterator[Outage]:
     """The outages that have ended. One shorter than `span` may go unseen."""
-    for source, buckets in _buckets(db, span, start - _PACE_BUCKETS * span, end).items():
+    for name in (source.name for source in followed if source.state != "replayed"):
+        buckets = _buckets(db, name, span, start - _PACE_BUCKETS * span, end)
         for index, ((_, _, last_post), (resumed, _, _)) in enumerate(pairwise(buckets), 1):
-            if source != FILE_SOURCE and resumed > start and resumed - last_post >= span:
+            if resumed > start and resumed - last_post >= span:
                 before = buckets[max(0, index - _PACE_BUCKETS) : index]
                 if _overdue(before, span, resumed - last_post):
-                    yield Outage(source, last_post, resumed)
+                    yield Outage(name, last_post, resumed)
 
 
 def model_changes(db: sqlite3.Connection, span: int, start: int, end: int) -> list[ModelChange]:
@@ -96,17 +107,19 @@ def model_changes(db: sqlite3.Connection, span: int, start: int, end: int) -> li
 
 
 def _buckets(
-    db: sqlite3.Connection, span: int, start: int, end: int
-) -> dict[str, list[tuple[int, int, int]]]:
-    """For each source: every bucket's start, its posts and the time of its last one."""
-    buckets = defaultdict(list)
-    for source, time, posts, latest in db.execute(
-        "SELECT source, start, sum(posts), max(latest) FROM activity "
-        "WHERE span = ? AND start >= ? AND start < ? GROUP BY start, source ORDER BY start",
-        (span, start, end),
-    ):
-        buckets[source].append((time, posts, latest))
-    return buckets
+    db: sqlite3.Connection, source: str, span: int, start: int, end: int
+) -> list[tuple[int, int, int]]:
+    """Every bucket's start, its posts and the time of its last one."""
+    return db.execute(
+        "SELECT start, sum(posts), max(latest) FROM activity "
+        "WHERE span = ? AND start >= ? AND start < ? AND source = ? GROUP BY start ORDER BY start",
+        (span, start, end, source),
+    ).fetchall()
+
+
+def _is_silent(db: sqlite3.Connection, source: str, last_post: int, now: int) -> bool:
+    before = _buckets(db, source, MINUTE, last_post - _PACE_BUCKETS * MINUTE, last_post + 1)
+    return _overdue(before, MINUTE, now - last_post)
 
 
 def _overdue(before: list[tuple[int, int, int]], span: int, silence: int) -> bool:

@@ -1,6 +1,7 @@
 """A post as the store keeps it: placed in time, and sorted into a category for each brand."""
 
 from functools import lru_cache
+from hashlib import blake2b
 from typing import Any
 
 import msgspec
@@ -9,7 +10,6 @@ from msgspec.structs import replace
 
 from moodwire.posts.record import BrandSentiment, Scored, encode
 from moodwire.stream.monitor.counts import Category
-from moodwire.stream.monitor.words import digest
 
 # A key is a post's second, then a serial number. So the posts, and each word's list in the search
 # index, lie in order of time, and any period is one range of keys.
@@ -78,7 +78,7 @@ def merge(kept: Entry, new: Entry) -> Entry:
 @lru_cache(maxsize=1 << 14)
 def facet(brand: str, category: Category) -> str:
     """The search term that all of a brand's posts in one category have."""
-    return digest(f"{category} {brand}")
+    return blake2b(f"{category} {brand}".encode(), digest_size=6).hexdigest()
 
 
 def _version(post: Scored) -> tuple[bool, object]:

@@ -8,7 +8,7 @@ from operator import attrgetter
 from moodwire.stream.monitor.counts import CATEGORIES, Counts
 from moodwire.stream.monitor.database import HOUR, MINUTE, SPANS, among
 from moodwire.stream.monitor.entry import COLUMNS, Entry, facet, from_row
-from moodwire.stream.monitor.words import digests, wording
+from moodwire.stream.monitor.words import checksums, fold, wording
 
 _COLUMN_OF = {category: column for column, category in enumerate(CATEGORIES)}
 _ADD_TALLY = (
@@ -20,7 +20,6 @@ _DROP_EMPTY_TALLY = (
     "DELETE FROM tallies WHERE (span, brand, start, timed) = (?, ?, ?, ?) "
     f"AND {' + '.join(Counts._fields)} = 0"
 )
-_WORDING_BITS = 40
 
 # What each brand, minute and value of `timed` gains in each category.
 Changes = dict[tuple[str, int, bool], list[int]]
@@ -39,7 +38,7 @@ def exchange(db: sqlite3.Connection, old: Sequence[Entry], new: Sequence[Entry])
     worded = [(entry, _read_words(entry)) for entry in new]
     firsts, recast = _first_of_each_wording(db, old, new)
     _erase(db, recast, changes)
-    worded += [(entry, digests(entry.post.text)) for entry in recast]
+    worded += [(entry, checksums(fold(entry.post.text))) for entry in recast]
     # The search index writes a new segment whenever keys go down.
     worded.sort(key=lambda pair: pair[0].key)
     terms = []
@@ -60,13 +59,12 @@ def _no_change() -> list[int]:
 
 
 def _read_words(entry: Entry) -> str:
-    """Give the entry its wording, which only posts of the same hour can share."""
-    post, words = entry.post, digests(entry.post.text)
-    shared = None if post.repost else wording(words, [brand.name for brand in post.brands])
-    entry.wording = None
-    if shared:
-        entry.wording = entry.time // HOUR << _WORDING_BITS | int(shared[: _WORDING_BITS // 4], 16)
-    return words
+    """Give the entry its wording, which only posts of one hour can share; return its terms."""
+    post, folded = entry.post, fold(entry.post.text)
+    shared = None if post.repost else wording(folded, [brand.name for brand in post.brands])
+    # The hour goes first, so that a batch touches few pages of the index.
+    entry.wording = int.from_bytes((entry.time // HOUR).to_bytes(3) + shared) if shared else None
+    return checksums(folded)
 
 
 def _first_of_each_wording(
@@ -90,7 +88,7 @@ def _first_of_each_wording(
 
 def _erase(db: sqlite3.Connection, entries: Sequence[Entry], changes: Changes) -> None:
     terms = [
-        (entry.key, digests(entry.post.text) + _count(entry, -1, changes))
+        (entry.key, checksums(fold(entry.post.text)) + _count(entry, -1, changes))
         for entry in sorted(entries, key=attrgetter("key"))
     ]
     among(db, "DELETE FROM posts WHERE key IN ({})", [key for key, _ in terms])

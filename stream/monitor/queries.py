@@ -3,12 +3,13 @@
 import sqlite3
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from moodwire.posts.errors import MoodwireError
 from moodwire.stream.monitor.counts import CATEGORIES, Category, Counts, total
 from moodwire.stream.monitor.database import SPANS
 from moodwire.stream.monitor.entry import COLUMNS, SERIAL_BITS, Entry, facet, from_row
-from moodwire.stream.monitor.words import digests
+from moodwire.stream.monitor.words import checksums, fold, words
 
 END_OF_TIME = (1 << 63 - SERIAL_BITS) - 1
 MOST_SEARCH_WORDS = 20
@@ -55,25 +56,30 @@ def find(
     selection: Selection,
     *,
     newest_first: bool = True,
-    limit: int = -1,
+    limit: int | None = None,
     before_key: int = END_OF_TIME << SERIAL_BITS,
 ) -> Iterator[Entry]:
-    words = set(digests(selection.search).replace("@", "").split())
-    if len(words) > MOST_SEARCH_WORDS:
+    search = fold(selection.search)
+    wanted = set(words(search))
+    if len(wanted) > MOST_SEARCH_WORDS:
         raise MoodwireError(f"a search takes at most {MOST_SEARCH_WORDS} words; leave some out")
     facets = [facet(brand, kind) for brand in selection.brands for kind in selection.categories]
-    if not facets or (selection.search.strip() and not words):
+    if not facets or (selection.search.strip() and not wanted):
         return iter(())
     start, end = (
         min(max(time, 0), END_OF_TIME) << SERIAL_BITS for time in (selection.start, selection.end)
     )
+    match = " AND ".join([f"({' OR '.join(facets)})", *set(checksums(search).split())])
     rows = db.execute(
         f"SELECT {COLUMNS} FROM search CROSS JOIN posts ON key = search.rowid "
         "WHERE search MATCH ? AND search.rowid >= ? AND search.rowid < ? "
-        f"ORDER BY search.rowid {'DESC' if newest_first else 'ASC'} LIMIT ?",
-        (" AND ".join([f"({' OR '.join(facets)})", *words]), start, min(end, before_key), limit),
+        f"ORDER BY search.rowid {'DESC' if newest_first else 'ASC'}",
+        (match, start, min(end, before_key)),
     )
-    return map(from_row, rows)
+    entries = map(from_row, rows)
+    return islice(
+        (e for e in entries if not wanted or wanted.issubset(words(fold(e.post.text)))), limit
+    )
 
 
 def step_end(time: float, step: int) -> int:

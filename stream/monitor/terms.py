@@ -1,6 +1,7 @@
 """Rising terms: the words that a period's posts hold more often than earlier ones did."""
 
 import math
+import re
 import sqlite3
 from collections import Counter
 from collections.abc import Sequence
@@ -10,8 +11,10 @@ from itertools import pairwise
 from moodwire.stream.monitor.entry import Entry
 from moodwire.stream.monitor.queries import Selection, find
 from moodwire.stream.monitor.records import Term
-from moodwire.stream.monitor.words import words
+from moodwire.stream.monitor.words import without_links
 
+# Three to forty characters, and no mention: a person is not a topic.
+_TERM = re.compile(r"(?<![@\w])[^\W\d_]\w{2,39}\b")
 _SLICES, _POSTS_PER_SLICE = 10, 80
 _CHARACTERS_READ = 1000
 _FEWEST_POSTS = 3
@@ -46,7 +49,7 @@ def rising(now: Sequence[Entry], before: Sequence[Entry], brand: str, most: int)
     """Ranked by Dunning's log-likelihood ratio. Without earlier posts nothing can be rising."""
     if not before:
         return []
-    earlier, own_name, ranked = _posts_with(before), set(words(brand)), []
+    earlier, own_name, ranked = _posts_with(before), _terms_in(brand), []
     for term, posts in _posts_with(now).items():
         expected = earlier[term] * len(now) / len(before)
         if posts >= _FEWEST_POSTS and posts > expected and term not in own_name:
@@ -59,11 +62,11 @@ def rising(now: Sequence[Entry], before: Sequence[Entry], brand: str, most: int)
 
 
 def terms_of(entry: Entry) -> set[str]:
-    return {
-        word
-        for word in words(entry.post.text[:_CHARACTERS_READ])
-        if len(word) > 2 and word[0] != "@" and not word.isdigit() and word not in _FILLERS
-    }
+    return _terms_in(entry.post.text[:_CHARACTERS_READ])
+
+
+def _terms_in(text: str) -> set[str]:
+    return set(_TERM.findall(without_links(text).lower())) - _FILLERS
 
 
 def _posts_with(entries: Sequence[Entry]) -> Counter[str]:

@@ -15,7 +15,6 @@ _HEADLINES = {"negative_share": "Negative posts are up", "volume": "Volume is up
 _TIMEOUT = aiohttp.ClientTimeout(total=10)
 # Slack's limit for a section.
 _LONGEST_TEXT = 3000
-_LONGEST_TERM = 40
 
 
 class Webhook:
@@ -44,7 +43,7 @@ def message(alert: Alert) -> dict[str, object]:
     headline = f"{_HEADLINES[alert.kind]} for {alert.brand}"
     lines = [f"{alert.summary} Since {alert.start:%Y-%m-%d %H:%M} UTC."]
     if alert.terms:
-        lines.append("Rising: " + ", ".join(term.term[:_LONGEST_TERM] for term in alert.terms))
+        lines.append("Rising: " + ", ".join(term.term for term in alert.terms))
     quotes = [f"“{' '.join(example.text.split())}”" for example in alert.examples]
     return {
         "text": _escaped(f"{headline}: {' '.join(lines)}"),

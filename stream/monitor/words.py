@@ -1,56 +1,64 @@
-"""A post's words, and the digests that stand for them in the search index.
+"""A post's words, and the checksums that stand for them in the search index.
 
-The index holds digests because SQLite leaves a deleted row's terms in it until the next merge.
+The index holds no words because SQLite leaves a deleted row's terms in it until its next merge.
 Stored indexes depend on these functions: a change to them is a change of the store's format.
 """
 
 import re
+import struct
 import unicodedata
 from hashlib import blake2b
+from zlib import crc32
 
-_LINK = re.compile(r"https?://\S*", re.IGNORECASE)
-_WORD = re.compile(r"@?\w+|[\u2600-\u27bf\U0001f300-\U0001faff]")
-_ACCENT = re.compile(r"[\u0300-\u036f]")
-_MENTION = re.compile(r"@\w+")
+_LINK = re.compile(r"https?://\S*")
+_MENTION = re.compile(rb"@\S*")
+# Accents, and what only says how an emoji is drawn.
+_DROPPED = re.compile(r"[\u0300-\u036f\ufe0f\U0001f3fb-\U0001f3ff]")
 # Many people write the same short post without having copied it.
 _FEWEST_COPIED_WORDS = 5
-_LONGEST_CACHED = 40
-_MOST_CACHED = 200_000
 
 
-def words(text: str) -> list[str]:
-    """In lower case, without links. A mention keeps its `@`."""
-    return _WORD.findall(_LINK.sub(" ", text).lower())
+class _Folding(dict[int, str]):
+    """For `str.translate`: no case, no accents, and a space wherever a word ends."""
+
+    def __missing__(self, code: int) -> str:
+        if unicodedata.category(chr(code)) == "So" and not _DROPPED.match(chr(code)):
+            folded = f" {chr(code)} "
+        else:
+            plain = _DROPPED.sub("", unicodedata.normalize("NFKD", chr(code)).casefold())
+            folded = "".join(
+                part if part in "@_" or unicodedata.category(part)[0] in "LMN" else " "
+                for part in plain
+            )
+        self[code] = folded
+        return folded
 
 
-def digest(text: str) -> str:
-    return blake2b(text.encode(), digest_size=6).hexdigest()
+_FOLDING = _Folding()
 
 
-class _Digests(dict[str, str]):
-    def __missing__(self, piece: str) -> str:
-        plain = piece
-        if not piece.isascii():
-            plain = _ACCENT.sub("", unicodedata.normalize("NFKD", piece).casefold())
-        found = " ".join(
-            [f"@{digest(word[1:])}" if word[0] == "@" else digest(word) for word in words(plain)]
-        )
-        if len(self) >= _MOST_CACHED:
-            self.clear()
-        if len(piece) <= _LONGEST_CACHED:
-            self[piece] = found
-        return found
+def without_links(text: str) -> str:
+    return _LINK.sub(" ", text)
 
 
-_digests_of_piece = _Digests().__getitem__
+def fold(text: str) -> bytes:
+    """Words and emoji with white space between them. A mention keeps its `@`."""
+    return without_links(text).translate(_FOLDING).encode()
 
 
-def digests(text: str) -> str:
-    """One digest a word, blind to case and accents. To the index, a mention's `@` is a space."""
-    return " ".join(map(_digests_of_piece, text.split()))
+def words(folded: bytes) -> list[bytes]:
+    return folded.replace(b"@", b" ").split()
 
 
-def wording(text_digests: str, brands: list[str]) -> str | None:
-    """What copies of a post have in common, or None if the post is too short to tell."""
-    own = _MENTION.sub("", text_digests).split()
-    return digest(" ".join(own + sorted(brands))) if len(own) >= _FEWEST_COPIED_WORDS else None
+def checksums(folded: bytes) -> str:
+    """A term for each word. Two words may share one, so whoever searches checks the text."""
+    found = words(folded)
+    return struct.pack(f">{len(found)}I", *map(crc32, found)).hex(" ", 4)
+
+
+def wording(folded: bytes, brands: list[str]) -> bytes | None:
+    """Five bytes that copies of a post share, or None if the post is too short to tell."""
+    own = _MENTION.sub(b"", folded).split()
+    if len(own) < _FEWEST_COPIED_WORDS:
+        return None
+    return blake2b(b" ".join(own) + "\n".join(sorted(brands)).encode(), digest_size=5).digest()

@@ -42,16 +42,11 @@ def test_any_selection_comes_out_oldest_first(posts, arguments, ids):
     assert [json.loads(line)["id"] for line in run(*arguments).stdout.splitlines()] == list(ids)
 
 
-def test_csv_has_a_row_for_each_brand_and_runs_no_formula(posts, cli, tmp_path):
+def test_csv_has_a_row_for_each_post_and_runs_no_formula(posts, cli, tmp_path):
     assert cli("export", "--out", "posts.csv").returncode == 0
     with (tmp_path / "posts.csv").open(encoding="utf-8-sig", newline="") as file:
         rows = list(csv.DictReader(file))
-    assert [(row["id"], row["brand"], row["counted_as"]) for row in rows] == [
-        ("1", "zorbix", "repost"),
-        ("2", "zorbix", "positive"),
-        ("2", "Quellon", "negative"),
-        ("3", "zorbix", "negative"),
-    ]
+    assert [row["brands"] for row in rows] == ["zorbix", "zorbix; Quellon", "zorbix"]
     assert rows[-1]["text"] == "'=1+1 lost\nluggage 😡"
 
 
@@ -63,5 +58,7 @@ def test_mistakes_are_named_and_overwrite_nothing(posts, tmp_path):
         run("--data-dir", "elsewhere", "--out", "kept.csv")
     with pytest.raises(MoodwireError, match="not before --until"):
         run("--since", "2026-03-04", "--until", "2026-03-04")
+    with pytest.raises(MoodwireError, match="would overwrite"):
+        run("--out", "data/monitor.sqlite")
     assert "write it as" in run("--since", "3/4/2026").stderr
     assert (tmp_path / "kept.csv").read_text() == "kept"

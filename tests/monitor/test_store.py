@@ -175,6 +175,11 @@ def test_search_takes_whole_words_and_no_syntax(monitor_store, search, ids):
     assert [post.id for post in stored_posts(monitor_store.db, search=search)] == ids
 
 
+def test_words_with_one_checksum_are_told_apart(monitor_store):
+    add(monitor_store, scored(1, text="plumless"), scored(2, text="buckeroo"))
+    assert [post.id for post in stored_posts(monitor_store.db, search="plumless")] == ["1"]
+
+
 def test_a_dead_letter_is_kept_once(monitor_store):
     letter = DeadLetter("not JSON", "tweets.raw", 0, 0, b"\xff")
     after_a_restart = DeadLetter("not JSON", "tweets.raw", 0, 0, b"\xfe")

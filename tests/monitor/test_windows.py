@@ -14,6 +14,11 @@ def sent(store):
     return {(window.brand, window.start.timestamp()): window for window in found}
 
 
+def outages(store):
+    sources = coverage.sources(store.db, {}, NOON)
+    return list(coverage.outages(store.db, sources, MINUTE, NOON - DAY, NOON))
+
+
 def test_a_window_follows_the_stated_formulas(monitor_store):
     add(
         monitor_store,
@@ -56,21 +61,27 @@ def test_a_delete_empties_the_window_but_retention_does_not(monitor_store):
 
 
 def test_a_gap_is_an_outage_until_it_is_filled(monitor_store):
-    def outages():
-        return list(coverage.outages(monitor_store.db, MINUTE, NOON - 2 * HOUR, NOON))
-
     add(monitor_store, *usual_posts(NOON - 2 * HOUR, NOON - HOUR), *usual_posts(NOON - 600, NOON))
-    assert outages() == [coverage.Outage("x", NOON - HOUR - 12, NOON - 600)]
+    assert outages(monitor_store) == [coverage.Outage("x", NOON - HOUR - 12, NOON - 600)]
     add(monitor_store, *usual_posts(NOON - HOUR, NOON - 600, brands=[]))
-    assert outages() == []
+    assert outages(monitor_store) == []
 
 
 def test_a_quiet_source_is_not_taken_for_a_broken_one(monitor_store):
     add(monitor_store, *(scored(at=NOON - 20 * MINUTE * n) for n in range(1, 20)))
-    assert list(coverage.outages(monitor_store.db, MINUTE, NOON - DAY, NOON)) == []
+    assert outages(monitor_store) == []
     assert coverage.sources(monitor_store.db, {}, NOON)[0].state == "live"
     assert coverage.sources(monitor_store.db, {}, NOON + DAY)[0].state == "silent"
     assert coverage.sources(monitor_store.db, {"x": False}, NOON)[0].state == "down"
+
+
+def test_old_files_and_sources_long_turned_off_raise_no_warning(monitor_store):
+    add(monitor_store, scored(at=NOON - 5 * DAY, source="mastodon"), now=NOON - 5 * DAY)
+    add(
+        monitor_store, scored(), *(scored(at=NOON - 900 * DAY, source=f"app {n}") for n in range(9))
+    )
+    states = {source.name: source.state for source in coverage.sources(monitor_store.db, {}, NOON)}
+    assert states == {"x": "live", "file": "replayed"}
 
 
 def test_a_new_model_and_its_rollback_are_both_marked(monitor_store):

@@ -1,7 +1,6 @@
 """The console's routes. Each question is answered on a thread, from its own view of the store."""
 
 import asyncio
-import io
 import tempfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -12,11 +11,13 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from moodwire.posts.errors import MoodwireError
+from moodwire.posts.files.output import open_output
+from moodwire.posts.files.settings import OutputSettings
 from moodwire.posts.record import encode
 from moodwire.stream.monitor.console import views
 from moodwire.stream.monitor.console.guard import guard
 from moodwire.stream.monitor.database import reading
-from moodwire.stream.monitor.export import write_csv
+from moodwire.stream.monitor.export import write_posts
 from moodwire.stream.settings.monitor import MonitorSettings
 
 Question = TypeVar("Question")
@@ -63,9 +64,10 @@ async def _page(_: web.Request) -> web.FileResponse:
 
 def _download(scene: views.Scene, question: views.PostsQuestion) -> web.Response:
     """By way of a file, so that a slow download holds neither memory nor a view of the store."""
-    # aiohttp closes the file once it is sent.
-    text = io.TextIOWrapper(tempfile.TemporaryFile(), encoding="utf-8", newline="")  # noqa: SIM115
-    write_csv(scene.db, question.selection, text)
-    text.seek(0)
-    headers = {"Content-Disposition": 'attachment; filename="posts.csv"'}
-    return web.Response(body=text.detach(), content_type="text/csv", headers=headers)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "posts.csv")
+        with open_output(path, OutputSettings()) as output:
+            write_posts(scene.db, question.selection, output)
+        # The open file outlives its name, and aiohttp closes it once it is sent.
+        headers = {"Content-Disposition": f'attachment; filename="{path.name}"'}
+        return web.Response(body=path.open("rb"), content_type="text/csv", headers=headers)

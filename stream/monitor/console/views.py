@@ -18,7 +18,7 @@ Answer = dict[str, object]
 Time = Annotated[int, Meta(ge=-END_OF_TIME, le=END_OF_TIME)]
 
 _PAGE_POSTS = 50
-_MOST_TERMS = 12
+_MOST_TERMS = 8
 _MOST_SPARKLINES = 12
 _MOST_ACTIVITY_ROWS = 3000
 # An incident shows as going on while its last evidence is this fresh.
@@ -71,11 +71,12 @@ def board(scene: Scene, question: BoardQuestion) -> Answer:
         for name in names
         if name in names[:_MOST_SPARKLINES] or name == chosen
     }
+    sources = coverage.sources(db, scene.connected, now)
     all_current, all_previous = total(current.values()), total(previous.values())
     return {
         "now": now,
         "period": period,
-        "sources": coverage.sources(db, scene.connected, now),
+        "sources": sources,
         "brands": [
             {
                 "name": name,
@@ -90,7 +91,7 @@ def board(scene: Scene, question: BoardQuestion) -> Answer:
             {"alert": alert, "until": until, "ongoing": now - until < _ONGOING_SECONDS}
             for alert, until in raised
         ],
-        "chart": chosen and _chart(db, chosen, period, drawn[chosen]),
+        "chart": chosen and _chart(db, chosen, period, drawn[chosen], sources),
     }
 
 
@@ -122,7 +123,13 @@ def rising_terms(scene: Scene, question: PostsQuestion) -> Answer:
     }
 
 
-def _chart(db: sqlite3.Connection, brand: str, period: Period, points: list[Counts]) -> Answer:
+def _chart(
+    db: sqlite3.Connection,
+    brand: str,
+    period: Period,
+    points: list[Counts],
+    sources: list[coverage.Source],
+) -> Answer:
     # As fine as can be read quickly, so that an outage shorter than a step still shows.
     length = period.end - period.start
     span = next((span for span in SPANS if length <= span * _MOST_ACTIVITY_ROWS), SPANS[-1])
@@ -130,7 +137,7 @@ def _chart(db: sqlite3.Connection, brand: str, period: Period, points: list[Coun
         "brand": brand,
         "points": [_figures(counts) for counts in points],
         "previous": [_figures(c) for c in queries.series(db, brand, *period.previous.bounds)],
-        "outages": list(coverage.outages(db, span, period.start, period.end)),
+        "outages": list(coverage.outages(db, sources, span, period.start, period.end)),
         "models": coverage.model_changes(db, span, period.start, period.end),
     }
 

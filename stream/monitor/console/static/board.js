@@ -1,10 +1,10 @@
 // The parts of the page that sum up: sources, brand cards, figures, alerts and share of voice.
 import { $, empty, html, pathThrough, show, svg } from "./dom.js";
 import * as format from "./format.js";
+import { lookAtPosts } from "./posts.js";
 import { choose } from "./state.js";
 
 const HEADLINES = { negative_share: "negative posts are up", volume: "volume is up" };
-const FRESH_START = { start: null, end: null, category: null, search: null };
 
 export function showSources({ sources, now }) {
   const lastPost = ({ last_post }) =>
@@ -51,6 +51,10 @@ export function showBoard(board) {
 
 const headline = (alert) => `${alert.brand}: ${HEADLINES[alert.kind]}`;
 
+/** A move that chance could explain gets no colour. */
+const isRealChange = (current, previous) =>
+  previous && (current.interval[0] > previous.interval[1] || current.interval[1] < previous.interval[0]);
+
 function card({ name, troubled, current, previous, trend }, pressed) {
   const known = trend.filter((value) => value !== null);
   const [low, high] = [Math.min(...known), Math.max(...known)];
@@ -66,7 +70,7 @@ function card({ name, troubled, current, previous, trend }, pressed) {
       onclick: () => choose({ brand: name }),
     },
     html("span", { class: "name" }, html("bdi", {}, name), troubled && html("span", { class: "badge" }, "Alert")),
-    html("span", { class: "net" }, html("b", {}, format.net(current.net)), format.change(current.net, previous?.net, 1)),
+    html("span", { class: "net", title: "Net sentiment, from −100 to +100" }, html("b", {}, format.net(current.net)), format.change(current.net, previous?.net, isRealChange(current, previous) ? 1 : 0)),
     svg("svg", { viewBox: "0 0 1 1", preserveAspectRatio: "none", "aria-hidden": true }, svg("path", { d: line })),
     html("span", { class: "aside" }, `${format.count(current.volume)} posts · ${format.percent(current.negative_share)} negative`),
   );
@@ -78,7 +82,7 @@ function figures({ current, previous }) {
   const interval = current.judged && html("span", { class: "change", title: "95% interval" }, current.interval.map(format.net).join(" to "));
   return [
     figure("Net sentiment", format.net(current.net), interval),
-    figure("Negative", format.percent(current.negative_share), format.change(current.negative_share, previous?.negative_share, -1)),
+    figure("Negative", format.percent(current.negative_share), format.change(current.negative_share, previous?.negative_share, isRealChange(current, previous) ? -1 : 0)),
     figure("Posts", format.count(current.volume), format.change(current.volume / previous?.volume, 1, 0, "%")),
     figure("Reposts · copies", `${format.count(current.reposts)} · ${format.count(current.copies)}`),
   ];
@@ -104,7 +108,7 @@ function voices(brands) {
 function alertItem({ alert, until, ongoing }) {
   const start = Date.parse(alert.start) / 1000;
   const category = alert.kind === "negative_share" ? "negative" : null;
-  const open = () => choose({ ...FRESH_START, brand: alert.brand, start, end: until, category });
+  const open = () => lookAtPosts({ brand: alert.brand, start, end: until, category, search: null });
   return html("li", {}, html(
     "button",
     { class: ongoing ? "ongoing" : "", "data-key": alert.id, "data-until": until, onclick: open },

@@ -38,6 +38,12 @@ export async function showPosts(board, isCurrent) {
   }
 }
 
+/** On a phone the list is a screen or two further down. */
+export function lookAtPosts(changes) {
+  choose(changes);
+  $("#posts").scrollIntoView({ block: "nearest" });
+}
+
 function refusedPage(error) {
   if (error instanceof Refusal) return { posts: [], next: null, problem: error.message };
   throw error;
@@ -92,7 +98,7 @@ function showTerms({ terms, compared }) {
   const chip = ({ term, posts, expected }) =>
     html("li", {}, html(
       "button",
-      { "data-key": term, onclick: () => choose({ search: term }) },
+      { "data-key": term, onclick: () => lookAtPosts({ search: term }) },
       html("bdi", {}, term),
       html("span", { class: "change" }, expected ? `×${(posts / expected).toFixed(posts < 10 * expected ? 1 : 0)}` : "new"),
     ));
