@@ -9,6 +9,7 @@ from typing import Self
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
 from aiokafka.errors import CommitFailedError, IllegalStateError, KafkaError
 
+from moodwire.posts.errors import MoodwireError
 from moodwire.stream.kafka import Cluster, client_options
 from moodwire.stream.lean_records import Fetched, use_lean_records
 from moodwire.stream.topics import prefixed
@@ -37,7 +38,7 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
         self._group, self._backpressure = prefixed(group, cluster.settings), cluster.backpressure
         # The embedded broker makes a group wait 3 s, and no one is there to share with.
         self._in_group = resume and not self._backpressure
-        self._resume = resume
+        self._topics, self._resume = topics, resume
         self._fetched: dict[TopicPartition, int] = {}
         self._uncommitted: dict[TopicPartition, int] = {}
         self._hands_free = asyncio.Event()
@@ -63,16 +64,23 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
             await self._consumer.start()
             use_lean_records(self._consumer)
             if not self._resume:
-                await self._consumer.seek_to_end()
-        except BaseException:
-            await self.__aexit__()
+                # `seek_to_end` can lose a race with the consumer's own first seek.
+                for partition, end in (await self._consumer.end_offsets(self.partitions)).items():
+                    self._consumer.seek(partition, end)
+        except BaseException as error:
+            await self.__aexit__(None, error, None)
             raise
         return self
 
-    async def __aexit__(self, *_: object) -> None:
+    async def __aexit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
         # Leaving the group is a courtesy, which an absent broker cannot be paid.
         with suppress(TimeoutError, KafkaError):
             await asyncio.wait_for(self._consumer.stop(), _CLOSING_SECONDS)
+        if isinstance(error, KafkaError):
+            raise MoodwireError(
+                f"cannot read {', '.join(self._topics)}: {error}; "
+                "check the broker and this user's rights"
+            ) from error
 
     @property
     def partitions(self) -> set[TopicPartition]:

@@ -2,6 +2,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from msgspec import Struct
 from msgspec.structs import replace
 
 from moodwire.cli.brand_option import with_brands
@@ -15,7 +16,7 @@ from moodwire.stream.settings.monitor import MonitorSettings
 from moodwire.stream.settings.sources import SourceSettings
 from moodwire.stream.settings.worker import WorkerSettings
 
-_GROUPS = {
+_GROUPS: dict[str, type[Struct]] = {
     "model": ModelSettings,
     "state": StateSettings,
     "monitor": MonitorSettings,
@@ -24,7 +25,7 @@ _GROUPS = {
 _out_option = click.option(
     "--out",
     type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
-    help="Also write the results to this file, as JSON Lines; - is standard output.",
+    help="Also write the results to a .jsonl or .csv file, optionally .gz; - is standard output.",
 )
 
 

@@ -1,51 +1,56 @@
-"""`--out`: the results of this run, as JSON Lines."""
+"""`--out`: the results of this run, copied from `tweets.scored` to a file."""
 
 import asyncio
-import gzip
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+import itertools
+import logging
 from pathlib import Path
-from typing import IO
 
-import click
+import msgspec
 
+from moodwire.posts.files.output import Output
+from moodwire.posts.record import Scored
 from moodwire.stream.kafka import Cluster
+from moodwire.stream.lean_records import Fetched
 from moodwire.stream.reader import Reader
 
-_FETCH_SECONDS = 0.2
+log = logging.getLogger(__name__)
+
 _POLL_SECONDS = 0.05
+_decode = msgspec.json.Decoder(Scored).decode
 
 
-class Output:
-    def __init__(self, reader: Reader, file: IO[bytes] | gzip.GzipFile) -> None:
-        self._reader, self._file = reader, file
+class Copier:
+    """Enter its `reader` before any post is written: it reads only what comes after."""
+
+    def __init__(self, cluster: Cluster, output: Output) -> None:
+        self.reader = Reader(cluster, "moodwire-out", [cluster.topics.scored], resume=False)
+        self._output = output
 
     async def copy(self) -> None:
         """Write results as they come, until cancelled."""
         while True:
-            if records := await self._reader.fetch(_FETCH_SECONDS):
-                lines = b"\n".join(record.value for record in records if record.value) + b"\n"
-                await asyncio.to_thread(self._write, lines)
-                await self._reader.commit()
+            if records := await self.reader.fetch():
+                await asyncio.to_thread(self._write, records)
+                await self.reader.commit()
 
     async def caught_up(self) -> None:
         """Wait until every result that the topic holds is in the file."""
-        while await self._reader.ask_lag() or not self._reader.all_committed:  # noqa: ASYNC110
+        while await self.reader.ask_lag() or not self.reader.all_committed:  # noqa: ASYNC110
             await asyncio.sleep(_POLL_SECONDS)
 
-    def _write(self, lines: bytes) -> None:
-        self._file.write(lines)
-        self._file.flush()
+    def _write(self, records: list[Fetched]) -> None:
+        results = []
+        for record in records:
+            try:
+                results.append(_decode(record.value or b""))
+            except (ValueError, RecursionError) as error:
+                log.warning("Offset %d of %s is no result: %r", record.offset, record.topic, error)
+        self._output.write(results)
 
 
-@asynccontextmanager
-async def open_output(cluster: Cluster, path: Path, *, append: bool) -> AsyncIterator[Output]:
-    """`-` is standard output, and a name that ends in .gz is compressed."""
-    mode = "ab" if append else "wb"
-    async with Reader(cluster, "moodwire-out", [cluster.topics.scored], resume=False) as reader:
-        with (
-            gzip.GzipFile(path, mode, 1)
-            if path.suffix == ".gz"
-            else click.open_file(path, mode) as file
-        ):
-            yield Output(reader, file)
+def set_aside(path: Path) -> None:
+    """Keep an earlier run's results as 1.NAME, 2.NAME and so on, since no run can repeat them."""
+    if path.is_file() and not path.is_symlink() and path.stat().st_size:
+        names = (path.with_name(f"{number}.{path.name}") for number in itertools.count(1))
+        kept = path.rename(next(name for name in names if not name.exists()))
+        log.info("The results that were in %s are now in %s", path, kept)

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
+from os.path import expanduser
 from pathlib import Path
 
 from prometheus_client import CollectorRegistry
@@ -12,7 +13,8 @@ from prometheus_client import CollectorRegistry
 from moodwire.models.settings import ModelSettings, StateSettings
 from moodwire.posts.brands import LiveBrands
 from moodwire.posts.errors import MoodwireError
-from moodwire.posts.files.settings import ReadSettings
+from moodwire.posts.files.output import open_output
+from moodwire.posts.files.settings import OutputSettings, ReadSettings
 from moodwire.stream.embedded import embedded_broker
 from moodwire.stream.ingest import Ingest
 from moodwire.stream.kafka import Cluster, connect
@@ -26,7 +28,7 @@ from moodwire.stream.settings.sources import SourceSettings
 from moodwire.stream.settings.worker import WorkerSettings
 from moodwire.stream.signals import stop_on_signals
 from moodwire.stream.system.drain import drain
-from moodwire.stream.system.output import Output, open_output
+from moodwire.stream.system.output import Copier, set_aside
 from moodwire.stream.system.summary import Summary
 from moodwire.stream.tasks import together, until_first_ends
 from moodwire.stream.worker.service import Worker
@@ -67,13 +69,12 @@ class System:
             data_dir=folder,
             registry=self._registry,
         )
-        _protect_inputs(plan.names, plan.out)
         self._monitor = Monitor(plan.monitor, folder, self._registry)
         self._source_failure: MoodwireError | None = None
 
     async def run(self) -> None:
         """Return when the sources have ended, or a signal came, and all they read is dealt with."""
-        plan, ingest, monitor = self._plan, self._ingest, self._monitor
+        plan, monitor = self._plan, self._monitor
         async with AsyncExitStack() as stack:
             cluster = await self._start_broker(stack)
             publisher = await stack.enter_async_context(Publisher(cluster))
@@ -82,27 +83,30 @@ class System:
             )
 
             def health() -> str | None:
-                return worker.health() or monitor.health() or ingest.health()
+                return worker.health() or monitor.health() or self._ingest.health()
 
             server = serve_metrics(plan.metrics, self._registry, health, SYSTEM_PORT)
             metrics_url = await stack.enter_async_context(server)
-            output = await self._open_output(stack, cluster)
+            copier = await self._open_output(stack, cluster, plan.out) if plan.out else None
             stop, drained = stop_on_signals(), asyncio.Event()
 
             async def feed() -> None:
                 await monitor.ready.wait()
-                places = {"Console": str(monitor.url), "Kafka": str(cluster.settings.broker)}
-                summary = Summary(
-                    self._registry, worker, places | {"Metrics": f"{metrics_url}/metrics"}
-                )
-                beside = [summary.show(), output.copy()] if output else [summary.show()]
-                await until_first_ends(self._read_and_drain(publisher, output, stop), *beside)
+                places = {
+                    "Console": str(monitor.url),
+                    "Metrics": f"{metrics_url}/metrics",
+                    "Kafka": str(cluster.settings.broker),
+                }
+                summary = Summary(self._registry, worker, self._ingest, places)
+                beside = [summary.show(), copier.copy()] if copier else [summary.show()]
+                await until_first_ends(self._read_and_drain(publisher, copier, stop), *beside)
                 drained.set()
                 log.info("Done: %s", summary.line())
 
             await together(feed(), worker.run(drained), monitor.run(publisher, drained))
-        if self._source_failure:
-            raise self._source_failure
+            # Raised in here, so that a file that was not written stays as it was.
+            if self._source_failure:
+                raise self._source_failure
 
     async def _start_broker(self, stack: AsyncExitStack) -> Cluster:
         if self._plan.kafka.broker:
@@ -112,19 +116,18 @@ class System:
         log.info("Embedded broker at %s; to watch: kcat -C -b %s -t %s", address, address, topic)
         return cluster
 
-    async def _open_output(self, stack: AsyncExitStack, cluster: Cluster) -> Output | None:
-        if not (path := self._plan.out):
-            return None
-        # A live source goes on from where it was, and could not bring old results back.
-        from_the_start = self._ingest.finite or self._plan.scratch
-        if not from_the_start and path.is_file() and path.stat().st_size:
-            log.info("Adding to the results already in %s", path)
-        return await stack.enter_async_context(
-            open_output(cluster, path, append=not from_the_start)
-        )
+    async def _open_output(self, stack: AsyncExitStack, cluster: Cluster, path: Path) -> Copier:
+        inputs = [name.partition(":")[2] for name in self._plan.names if ":" in name]
+        output = stack.enter_context(open_output(path, OutputSettings(), map(expanduser, inputs)))
+        if not self._ingest.finite:
+            set_aside(path)
+            output.write([])  # a first post may be long in coming, and an error should not be
+        copier = Copier(cluster, output)
+        await stack.enter_async_context(copier.reader)
+        return copier
 
     async def _read_and_drain(
-        self, publisher: Publisher, output: Output | None, stop: asyncio.Event
+        self, publisher: Publisher, copier: Copier | None, stop: asyncio.Event
     ) -> None:
         try:
             await self._ingest.run(publisher, stop)
@@ -133,12 +136,5 @@ class System:
         except MoodwireError as error:
             self._source_failure = error  # what it had read is scored first
         await drain(publisher)
-        if output:
-            await output.caught_up()
-
-
-def _protect_inputs(names: Sequence[str], out: Path | None) -> None:
-    for name in names:
-        path = Path(name.partition(":")[2]).expanduser()
-        if out and out.is_file() and path.is_file() and out.samefile(path):
-            raise MoodwireError(f"--out names the input file {path}; choose another")
+        if copier:
+            await copier.caught_up()

@@ -11,10 +11,12 @@ from contextlib import contextmanager
 from prometheus_client import CollectorRegistry
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
+from rich.progress_bar import ProgressBar
 from rich.table import Column, Table
 from rich.text import Text
 
 from moodwire.posts.record import LABELS
+from moodwire.stream.ingest import Ingest
 from moodwire.stream.worker.service import Worker
 
 log = logging.getLogger(__name__)
@@ -30,16 +32,17 @@ class Summary:
     """Its figures are read from the metrics, so the two always agree."""
 
     def __init__(
-        self, registry: CollectorRegistry, worker: Worker, places: Mapping[str, str]
+        self, registry: CollectorRegistry, worker: Worker, ingest: Ingest, places: Mapping[str, str]
     ) -> None:
         self._registry, self._worker, self._places = registry, worker, places
+        self._ingest = ingest
         self._totals: deque[tuple[float, int]] = deque(maxlen=_RATE_SAMPLES)
 
     def line(self) -> str:
         labels = self._count("posts_scored", "label")
         shares = ", ".join(f"{labels[label,]:,} {label}" for label in LABELS)
         skipped = self._count("posts_skipped").total()
-        dead = self._count("posts_dead").total()
+        dead = self._count("posts_dead").total() + self._count("source_dropped").total()
         refused = f"; {dead:,} records refused" if dead else ""
         return f"{labels.total() + skipped:,} posts: {shares}, {skipped:,} skipped{refused}"
 
@@ -63,6 +66,8 @@ class Summary:
         facts = Table.grid(Column(style="bold"), padding=(0, 2))
         for name, value in {**self._places, "Model": self._worker.classifier.version}.items():
             facts.add_row(name, Text(value))
+        if (progress := self._ingest.progress) is not None:
+            facts.add_row("Read", ProgressBar(1, progress, width=40))
         facts.add_row("Scored", f"{self.line()} ({self._rate():,.0f}/s)")
         return Group("", facts, *self._brands(), "", *self._latest(), Text("Ctrl-C stops", "dim"))
 

@@ -12,8 +12,9 @@ from collections.abc import Awaitable, Callable, Iterable
 from typing import Any
 
 import faust
+from faust.app.base import BootStrategy
 from faust.transport.drivers.aiokafka import Consumer, Transport
-from faust.types import TP, ConsumerMessage, Message, StreamT
+from faust.types import TP, ConsumerMessage, Message
 from mode import Service, ServiceT
 
 from moodwire.stream.lean_records import Fetched
@@ -41,7 +42,7 @@ async def run_agent(
     app = _App(topic, reader, settings, stop)
 
     @app.agent(app.topic(topic, value_serializer="raw"))
-    async def score_posts(batches: StreamT[Batch]) -> None:
+    async def score_posts(batches: faust.Stream[Batch]) -> None:
         async for event in batches.noack().events():
             try:
                 await deliver(event.value)  # type: ignore[arg-type]
@@ -114,13 +115,15 @@ class _Transport(Transport):
     Consumer = _BatchConsumer
 
 
-class _App(faust.App):
-    logger = _faust_log
+class _Boot(BootStrategy):
+    def server(self) -> list[ServiceT]:
+        """No web server, tables or producer of Faust's."""
+        return [self.app.consumer, self.app.agents, self.app.topics]
 
-    class BootStrategy(faust.App.BootStrategy):  # type: ignore[name-defined,misc]
-        def server(self) -> list[ServiceT]:
-            """No web server, tables or producer of Faust's."""
-            return [self.app.consumer, self.app.agents, self.app.topics]
+
+class _App(faust.App):
+    BootStrategy = _Boot
+    logger = _faust_log
 
     def __init__(
         self, topic: str, reader: Reader, settings: WorkerSettings, stop: asyncio.Event

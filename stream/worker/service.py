@@ -7,12 +7,10 @@ from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from aiokafka.errors import KafkaError
 from prometheus_client import CollectorRegistry
 
 from moodwire.models.settings import ModelSettings
 from moodwire.posts.brands import LiveBrands
-from moodwire.posts.errors import MoodwireError
 from moodwire.posts.record import Scored
 from moodwire.stream.publisher import Publisher
 from moodwire.stream.reader import Reader
@@ -61,10 +59,6 @@ class Worker:
         """Score until `stop`, then finish the batch under way and commit."""
         try:
             await until_first_ends(self._serve(stop), self._watchdog.watch())
-        except KafkaError as error:
-            raise MoodwireError(
-                f"cannot read {self._topics.raw}: {error}; check the broker and this user's rights"
-            ) from error
         finally:
             self._scoring.shutdown(wait=False)
 

@@ -19,7 +19,7 @@ from moodwire.posts.errors import MoodwireError
 from moodwire.posts.record import encode
 from moodwire.stream.settings.metrics import MetricsSettings
 from moodwire.stream.settings.monitor import MonitorSettings
-from moodwire.stream.system.output import Output
+from moodwire.stream.system.output import Copier
 from moodwire.stream.system.run import Plan, System
 from moodwire.stream.system.summary import Summary
 from tests.support.fake_x import FakeX, tweet
@@ -67,13 +67,13 @@ async def test_a_file_is_scored_as_the_classifier_would_and_replaces_old_results
 
 async def test_nothing_is_dropped_from_a_large_file_with_a_slow_output(tmp_path, monkeypatch):
     """Each partition gets 15 MB, three times what the embedded broker keeps."""
-    write, pauses = Output._write, iter([2])
+    write, pauses = Copier._write, iter([2])
 
-    def write_slowly(output, lines):
+    def write_slowly(copier, records):
         time.sleep(next(pauses, 0.01))
-        write(output, lines)
+        write(copier, records)
 
-    monkeypatch.setattr(Output, "_write", write_slowly)
+    monkeypatch.setattr(Copier, "_write", write_slowly)
     source = write_posts(tmp_path / "in.jsonl", 3000, f"{TEXT} https://example.com/{'a' * 20_000}")
     await system([source], tmp_path / "out.jsonl").run()
     assert ids_in(tmp_path / "out.jsonl") == list(range(3000))
@@ -86,15 +86,16 @@ async def test_on_kafka_it_ends_when_scored_and_writes_no_old_results(kafka_clus
     assert ids_in(out) == list(range(5000))
 
 
-def test_the_output_may_not_be_an_input(tmp_path):
+async def test_the_output_may_not_be_an_input(tmp_path):
     source = write_posts(tmp_path / "in.jsonl", 1)
-    with pytest.raises(MoodwireError, match="names the input file"):
-        system([source], tmp_path / "in.jsonl")
+    with pytest.raises(MoodwireError, match="would overwrite"):
+        await system([source], tmp_path / "in.jsonl").run()
+    assert ids_in(tmp_path / "in.jsonl") == [0]
 
 
 async def test_posts_from_x_and_a_file_arrive_scored_on_kafka(kafka_cluster, tmp_path, monkeypatch):
     source, out = write_posts(tmp_path / "in.jsonl", 1000), tmp_path / "out.jsonl"
-    out.write_bytes(post(-1)[1] + b"\n")  # a live source adds to what is there
+    out.write_bytes(post(-1)[1] + b"\n")  # no run could bring this back, so it is set aside
     options = ["--broker", kafka_cluster.settings.broker, "--model", SAMPLE_MODEL, "--out", out]
     with FakeX() as x:
         for name, value in x.env.items():
@@ -107,7 +108,8 @@ async def test_posts_from_x_and_a_file_arrive_scored_on_kafka(kafka_cluster, tmp
             assert run.wait(120) == 0
     assert all(result["label"] for result in scored)
     assert sum(bool(result["brands"]) for result in scored) == 100
-    assert ids_in(out) == list(range(-1, 1100))
+    assert ids_in(out) == list(range(1100))
+    assert ids_in(tmp_path / "1.out.jsonl") == [-1]
 
 
 async def test_the_demo_drains_on_ctrl_c_and_leaves_nothing_behind(tmp_path, monkeypatch, capfd):
@@ -132,7 +134,9 @@ def test_the_summary_shows_posts_and_brands_as_plain_text():
     posts.labels("[blink]Zorbix", "positive").inc(1)
     worker = SimpleNamespace(classifier=classifier, latest=[classifier("[/bold] \x1b[2J\nwiped")])
     console = Console(file=io.StringIO(), width=100)
-    console.print(Summary(registry, worker, {"Kafka": "127.0.0.1:1"}).render())
+    console.print(
+        Summary(registry, worker, SimpleNamespace(progress=0.5), {"Kafka": "127.0.0.1:1"}).render()
+    )
     words = " ".join(console.file.getvalue().split())
     assert "[blink]Zorbix 4 75% 0% 25%" in words
     assert "[/bold] [2J wiped" in words
