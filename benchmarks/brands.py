@@ -1,6 +1,6 @@
 """Sentiment per brand, and what brands cost. Prints the tables of docs/brands.md.
 
-python benchmarks/brands.py [choose|accuracy|speed] [--model DIR] [--data ../shared/data]
+python benchmarks/brands.py [choose|accuracy|speed] [--write] [--model DIR] [--data ../shared/data]
 """
 
 import argparse
@@ -10,7 +10,7 @@ import random
 import re
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ import numpy as np
 
 from moodwire.models import Classifier
 from moodwire.models.brand_sentiment import PLACEHOLDER
-from moodwire.models.passages import cut
+from moodwire.models.passages import Passages
 from moodwire.posts.brands import Brands
 from moodwire.posts.record import LABELS, Post
 
@@ -29,6 +29,9 @@ AIRLINES = (
     "qantas etihadairways virginatlantic delta united emirates iberia transavia vueling swiss tui"
 )
 BATCH = 1_000
+PAGE = Path(__file__).parents[1] / "docs" / "brands.md"
+
+Table = Iterator[tuple[str, ...]]  # the heading, then the rows
 
 
 class Case(NamedTuple):
@@ -78,18 +81,16 @@ def figures(cases: list[Case], labels: list[str | None]) -> str:
     return f"{100 * right.total() / len(cases):.1f} / {100 * recall:.1f}"
 
 
-def row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|")
+def per_brand(classifier: Classifier, cases: list[Case]) -> list[str | None]:
+    records = classifier([case.text for case in cases], "en")
+    return [
+        next((brand.label for brand in record.brands if brand.name == case.target), None)
+        for case, record in zip(cases, records, strict=True)
+    ]
 
 
-def heading(*cells: str) -> None:
-    print()
-    row(*cells)
-    row(*["---"] * len(cells))
-
-
-def accuracy(classifier: Classifier, data: Path) -> None:
-    heading("Test set", "Targets named", "Labels", "Whole post", "Names hidden", "Per brand")
+def accuracy(classifier: Classifier, data: Path) -> Table:
+    yield ("Test set", "Targets named", "Labels", "Whole post", "Names hidden", "Per brand")
     for name in ("en_target_dong", "en_target_semeval"):
         brands, groups = labelled(data / "test" / f"{name}.jsonl.gz")
         for group, cases in groups.items():
@@ -97,13 +98,9 @@ def accuracy(classifier: Classifier, data: Path) -> None:
             classifier.use_brands(None)
             plain = [record.label for record in classifier(texts, "en")]
             classifier.use_brands(brands)
-            records = classifier(texts, "en")
-            own = [
-                next((brand.label for brand in record.brands if brand.name == case.target), None)
-                for case, record in zip(cases, records, strict=True)
-            ]
-            columns = plain, [record.label for record in records], own
-            row(name, group, f"{len(cases):,}", *(figures(cases, labels) for labels in columns))
+            hidden = [record.label for record in classifier(texts, "en")]
+            columns = plain, hidden, per_brand(classifier, cases)
+            yield (name, group, f"{len(cases):,}", *(figures(cases, labels) for labels in columns))
 
 
 Span = tuple[int, int]
@@ -120,30 +117,29 @@ def window(size: int) -> Method:
     return contexts
 
 
-def passages(text: str, spans: list[Span], own: list[int]) -> list[str]:
-    parts, homes = cut(text, spans)
-    return [parts[homes[mention]] for mention in own]
+def every_passage(text: str, spans: list[Span], own: list[int]) -> list[str]:
+    passages = Passages()
+    passages.add(text, spans)
+    return [passages.texts[passages.homes[mention]] for mention in own]
 
 
-def passages_and_post(text: str, spans: list[Span], own: list[int]) -> list[str]:
-    return passages(text, spans, own) * 2 + [text] * len(own)
-
-
-METHODS: dict[str, Method] = {
-    "Whole post": lambda text, spans, own: [text],
+OTHER_METHODS: dict[str, Method] = {
+    "Whole post, names hidden": lambda text, spans, own: [text],
     **{f"{size} words on each side": window(size) for size in (3, 6, 10)},
-    "Passages": passages,
-    "Passages, with a third from the whole post": passages_and_post,
+    "Always cut between brands": every_passage,
 }
 
 
-def choose(classifier: Classifier, data: Path) -> None:
+def choose(classifier: Classifier, data: Path) -> Table:
     """The candidate methods, on labels that the shipped model is not trained on."""
     brands, groups = labelled(data / "targets" / "en_target_dong.jsonl.gz")
+    del groups["one"]
+    yield ("Method", *(f"{name.capitalize()} ({len(cases):,})" for name, cases in groups.items()))
     classifier.use_brands(None)
-    heading("Method", *(f"{name} ({len(cases):,})" for name, cases in groups.items()))
-    for name, method in METHODS.items():
-        row(name, *(figures(c, judge(classifier, brands, c, method)) for c in groups.values()))
+    for name, method in OTHER_METHODS.items():
+        yield (name, *(figures(c, judge(classifier, brands, c, method)) for c in groups.values()))
+    classifier.use_brands(brands)
+    yield ("Moodwire", *(figures(cases, per_brand(classifier, cases)) for cases in groups.values()))
 
 
 def judge(
@@ -176,7 +172,7 @@ def microseconds(work: Callable[[list[Post]], object], posts: list[Post]) -> str
     return f"{min(times) / len(posts) * 1e6:,.1f}"
 
 
-def speed(classifier: Classifier, data: Path) -> None:
+def speed(classifier: Classifier, data: Path) -> Table:
     texts = [each["text"] for each in read(data / "unlabelled" / "en_sentiment140.jsonl.gz")]
     texts = texts[:20_000]
     prose = " ".join(texts)
@@ -190,14 +186,14 @@ def speed(classifier: Classifier, data: Path) -> None:
     }
     names = [*AIRLINES.split(), *(f"brand{number}" for number in range(980))]
     sets = [Brands({name: f"{name} -jobs" for name in names[:count]}) for count in (0, 20, 1000)]
-    heading("Posts", "Score, no brands", "20 brands", "1,000 brands", "Match, 20", "Match, 1,000")
+    yield ("Posts", "Score, no brands", "20 brands", "1,000 brands", "Match, 20", "Match, 1,000")
     for name, its_texts in inputs.items():
         posts = [Post(str(number), text) for number, text in enumerate(its_texts)]
         cells = []
         for brands in sets:
             classifier.use_brands(brands)
             cells.append(microseconds(classifier.score, posts))
-        row(name, *cells, *(microseconds(brands.match, posts) for brands in sets[1:]))
+        yield (name, *cells, *(microseconds(brands.match, posts) for brands in sets[1:]))
 
 
 def main() -> None:
@@ -206,11 +202,18 @@ def main() -> None:
     parser.add_argument("part", nargs="?", choices=parts, help="default: all three")
     parser.add_argument("--model", help="default: the model that serves")
     parser.add_argument("--data", type=Path, default=Path(__file__).parents[2] / "shared" / "data")
+    parser.add_argument("--write", action="store_true", help="put the tables in docs/brands.md")
     arguments = parser.parse_args()
     classifier = Classifier(arguments.model, device="cpu")
     print("Model", classifier.version)
     for part in [arguments.part] if arguments.part else parts:
-        parts[part](classifier, arguments.data)
+        heading, *rows = parts[part](classifier, arguments.data)
+        table = "".join(f"| {' | '.join(r)} |\n" for r in [heading, ["---"] * len(heading), *rows])
+        print(f"\n{table}", end="")
+        if arguments.write:
+            page = re.sub(rf"(?m)^\| {heading[0]} \|.*\n(\|.*\n)+", table, PAGE.read_text("utf-8"))
+            page = re.sub(r"(?<=with model `)[^`]+", classifier.version, page)
+            PAGE.write_text(page, "utf-8")
 
 
 if __name__ == "__main__":

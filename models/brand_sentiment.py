@@ -1,12 +1,11 @@
 """Sentiment towards each brand of a post."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
-from moodwire.models.passages import cut
+from moodwire.models.passages import Passages
 from moodwire.models.predictor import Predictions, Predictor
 from moodwire.posts.matcher import Found, Matcher
 from moodwire.posts.splitting import Integers
@@ -25,58 +24,49 @@ def judge_brands(
         matches = matches[np.array(stands, bool)]
     probabilities = whole.probabilities[matches[:, 0]].astype(np.float64)
 
-    # Passages are summed by term, then terms by brand: many brands may share one term.
-    passages: list[str] = []
-    term_passages: list[tuple[int, int]] = []
-    row_terms: list[tuple[int, int]] = []
-    terms = 0
-    for post, row_by_brand, mentions in _posts_with_several(matches, found.mentions):
-        rows_by_term = {
-            term: [row_by_brand[b] for b in matcher.brands_by_term[term] if b in row_by_brand]
-            for term in {term for term, _, _ in mentions}
-        }
-        mentions = [mention for mention in mentions if rows_by_term[mention[0]]]
-        parts, homes = cut(found.texts[post], [(start, end) for _, start, end in mentions])
-        if len(parts) == 1 or all(len(rows) == len(row_by_brand) for rows in rows_by_term.values()):
-            continue
-        homes_by_term = defaultdict(list)
-        for (term, _, _), home in zip(mentions, homes, strict=True):
-            homes_by_term[term].append(len(passages) + home)
-        for term, its_homes in homes_by_term.items():
-            term_passages += [(terms, home) for home in its_homes]
-            row_terms += [(row, terms) for row in rows_by_term[term]]
-            terms += 1
-        passages += parts
-
-    if passages:
-        by_term = _sum_up(term_passages, predictor.predict(passages).probabilities, terms)
-        by_row = _sum_up(row_terms, by_term, len(matches))
-        weights = by_row.sum(axis=1, keepdims=True)
-        np.divide(by_row, weights, out=probabilities, where=weights > 0)
+    mentions = _of_posts_with_several(matches, found.mentions)
+    if len(mentions):
+        passages = Passages()
+        spans = mentions[:, 2:4].tolist()
+        posts, starts = np.unique(mentions[:, 0], return_index=True)
+        bounds = pairwise([*starts.tolist(), len(spans)])
+        for post, (start, end) in zip(posts.tolist(), bounds, strict=True):
+            passages.add(found.texts[post], spans[start:end])
+        by_mention = passages.judge(lambda texts: predictor.predict(texts).probabilities)
+        totals, counts = _sum_by_match(matcher, matches, mentions, by_mention)
+        np.divide(totals, counts, out=probabilities, where=counts > 0)
     return matches, probabilities
 
 
-def _sum_up(
-    pairs: list[tuple[int, int]], values: NDArray[np.floating], count: int
-) -> NDArray[np.float64]:
-    """For each pair, add row `pair[1]` of `values` to row `pair[0]` of the result."""
-    targets, sources = np.array(pairs).T
-    totals = np.zeros((count, values.shape[1]))
-    np.add.at(totals, targets, values[sources])
-    return totals
-
-
-def _posts_with_several(
-    matches: Integers, mentions: Integers
-) -> Iterator[tuple[int, dict[int, int], list[list[int]]]]:
-    """Each such post, its brands' rows in `matches`, and its mentions as term, start, end."""
+def _of_posts_with_several(matches: Integers, mentions: Integers) -> Integers:
+    """The mentions in posts that have several brands, and name them by different terms."""
     posts = matches[:, 0]
-    several = np.unique(posts[1:][posts[1:] == posts[:-1]])
-    bounds = [
-        column.searchsorted(several, side).tolist()
-        for column in (posts, mentions[:, 0])
-        for side in ("left", "right")
-    ]
-    for post, first, last, start, end in zip(several.tolist(), *bounds, strict=True):
-        rows = {brand: row for row, brand in enumerate(matches[first:last, 1].tolist(), first)}
-        yield post, rows, mentions[start:end, 1:4].tolist()
+    several = posts[1:][posts[1:] == posts[:-1]]
+    if not len(several):
+        return mentions[:0]
+    posts, terms = mentions[:, 0], mentions[:, 1]
+    varied = posts[1:][(posts[1:] == posts[:-1]) & (terms[1:] != terms[:-1])]
+    return mentions[np.isin(posts, several) & np.isin(posts, varied)]
+
+
+def _sum_by_match(
+    matcher: Matcher, matches: Integers, mentions: Integers, values: NDArray[np.float32]
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """For each match, the sum of its mentions' values and their number."""
+    # By term first: a long post may repeat a term that a thousand brands share.
+    term_count = len(matcher.brands_by_term)
+    keys, key_rows = np.unique(mentions[:, 0] * term_count + mentions[:, 1], return_inverse=True)
+    by_term = np.zeros((len(keys), values.shape[1] + 1))
+    np.add.at(by_term, key_rows, np.column_stack([values, np.ones(len(values))]))
+
+    row_of = {key: row for row, key in enumerate(zip(*matches[:, :2].T.tolist(), strict=True))}
+    rows, sources = [], []
+    for source, key in enumerate(keys.tolist()):
+        post, term = divmod(key, term_count)
+        for brand in matcher.brands_by_term[term]:
+            if (row := row_of.get((post, brand))) is not None:
+                rows.append(row)
+                sources.append(source)
+    totals = np.zeros((len(matches), by_term.shape[1]))
+    np.add.at(totals, rows, by_term[sources])
+    return totals[:, :-1], totals[:, -1:]

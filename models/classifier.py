@@ -26,6 +26,7 @@ from moodwire.posts.record import (
 
 # Bounds the working memory, and how long one thread keeps the others waiting.
 _POSTS_AT_ONCE = 2_000
+_CHARACTERS_AT_ONCE = 1_000_000
 _DECIMALS = 4
 _LABELS = np.array(LABELS, object)
 
@@ -128,6 +129,10 @@ def _score(posts: Sequence[Post], predictor: Predictor, brands: Brands) -> list[
     texts, tags = [post.text for post in posts], [post.lang for post in posts]
     if not brands:
         return _records(posts, predictor.predict(texts, tags), predictor.version)
+
+    if len(posts) > 1 and sum(map(len, texts)) > _CHARACTERS_AT_ONCE:
+        half = len(posts) // 2
+        return _score(posts[:half], predictor, brands) + _score(posts[half:], predictor, brands)
 
     # Imported here, so that scoring without brands never loads the matcher.
     from moodwire.models.brand_sentiment import PLACEHOLDER, judge_brands

@@ -4,6 +4,7 @@ A phrase is known by a hash chained over the hashes of its words. One table hold
 every beginning of a phrase, so a word costs one look-up however many brands there are.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -36,7 +37,7 @@ def add_term(terms: Table, number: int, sigil: int, spelling: Codes) -> None:
         if code != SPACE:
             word = extend(word, code)
             continue
-        key, word = extend(key, word), terms.seed
+        key, word = extend(key, int(np.int64(word))), terms.seed
         if find(terms.slots, key) == ABSENT:
             insert(terms.slots, key, _PHRASE_BEGINNING)
     insert(terms.slots, key, number)
@@ -157,7 +158,7 @@ def hide_names(
 
 
 @njit(cache=True)
-def _as_array(rows: list[tuple[int, ...]], width: int) -> Integers:
+def _as_array(rows: Sequence[tuple[int, ...]], width: int) -> Integers:
     return np.array(rows) if rows else np.empty((0, width), np.int64)
 
 

@@ -1,5 +1,7 @@
+import re
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
+from pathlib import Path
 
 import msgspec
 import pytest
@@ -121,8 +123,8 @@ def test_lang_goes_by_the_decided_language():
 
 def test_the_longest_post_can_be_all_short_names():
     classifier = Classifier(brands={"a": "a", "b": "b"})
-    record = classifier(("a is good, b is bad. " * 5000)[:100_000], lang="en")
-    assert [brand.name for brand in record.brands] == ["a", "b"]
+    records = classifier([("a is good, b is bad. " * 5000)[:100_000]] * 11, lang="en")
+    assert [[brand.name for brand in record.brands] for record in records] == [["a", "b"]] * 11
     with pytest.raises(MoodwireError, match="longer than 100,000"):
         classifier("a" * 100_001)
 
@@ -175,3 +177,10 @@ def test_the_default_model_is_the_one_that_serves(make_model, tmp_path):
     version = Registry(tmp_path / "data").promote(make_model("promoted", 2))
     assert Classifier().version == Classifier(version).version == version
     assert Classifier(data_dir=tmp_path / "elsewhere").version != version
+
+
+def test_the_examples_in_the_docs_run(capsys):
+    page = (Path(__file__).parents[2] / "docs" / "python.md").read_text("utf-8")
+    for example in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
+        exec(example, {})
+    assert "quellon negative" in capsys.readouterr().out

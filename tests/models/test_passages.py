@@ -1,8 +1,16 @@
 import re
 
+import numpy as np
 import pytest
 
-from moodwire.models.passages import cut
+from moodwire.models.passages import Passages
+
+
+def cut(*texts):
+    passages = Passages()
+    for text in texts:
+        passages.add(text, [found.span() for found in re.finditer("@", text)])
+    return passages
 
 
 @pytest.mark.parametrize(
@@ -20,8 +28,17 @@ from moodwire.models.passages import cut
 )
 def test_a_post_is_cut_where_the_talk_turns(marked):
     text = marked.replace("|", "")
-    spans = [found.span() for found in re.finditer("@", text)]
-    parts, homes = cut(text, spans)
+    passages = cut(text)
+    parts, homes = passages.texts, passages.homes
     assert "".join(parts) == text
     assert [part.strip() for part in parts] == [part.strip() for part in marked.split("|")]
     assert homes == [marked[: found.start()].count("|") for found in re.finditer("@", marked)]
+
+
+def test_a_clause_is_split_only_when_its_parts_disagree():
+    def predict(texts):
+        rows = [["bad" in text, 0.5, "good" in text] for text in texts]
+        return np.array(rows, np.float32)
+
+    passages = cut("bad @ for good @", "bad @ meets @", "bad @, then @", "@ meets good @. Bad @")
+    assert passages.judge(predict).argmax(axis=1).tolist() == [0, 2, 0, 0, 0, 1, 2, 2, 1]
