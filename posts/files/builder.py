@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import datetime
 from functools import partial
-from itertools import repeat
+from itertools import filterfalse, repeat
 from typing import Any, TypeVar
 from zlib import crc32
 
@@ -81,14 +81,18 @@ class PostBuilder:
     def _texts(self, table: Table, values: list[Any]) -> tuple[list[str], dict[int, str]]:
         in_cells = isinstance(table, Cells)
         with suppress(TypeError, UnicodeError):
-            joined = "\0".join(["", *values])
-            joined.encode("utf-16-le")
-            if len(joined) <= MAX_TEXT_CHARACTERS or max(map(len, values)) <= MAX_TEXT_CHARACTERS:
-                return list(map(unguard, values)) if in_cells and "\0'" in joined else values, {}
+            # Fails on anything but text, and on a lone surrogate.
+            "".join(filterfalse(str.isascii, values)).encode("utf-16-le")
+            if max(map(len, values)) <= MAX_TEXT_CHARACTERS:
+                if in_cells:
+                    return [unguard(text) if text[:1] == "'" else text for text in values], {}
+                return values, {}
         texts, reasons = [""] * len(values), {}
         for index, value in enumerate(values):
             if value is None:
-                reasons[index] = _no_text(table.record(index))
+                record = table.record(index)
+                has_key = "text" in find_columns(record, self._options)
+                reasons[index] = "the text is empty (null)" if has_key else _no_text(record)
             elif isinstance(value, dict | list):
                 reasons[index] = "the text is a JSON object or array"
             else:
@@ -105,6 +109,9 @@ class PostBuilder:
     def _ids(self, table: Table, role: str, values: list[Any] | None) -> list[str | None]:
         if values is None:
             return [None] * len(table.rows)
+        if cells.are_zeroed(values):
+            self._warn(table, role, values, 0, cells.ROUNDED)
+            return [None] * len(values)
         if set(map(type, values)) == {int}:
             values = list(map(str, values))
         if cells.are_clean_identifiers(values):

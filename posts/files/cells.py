@@ -1,6 +1,7 @@
 """Ids, language tags and yes-or-no values as tables hold them."""
 
 import re
+import unicodedata
 from functools import lru_cache
 from typing import Any
 
@@ -9,10 +10,12 @@ from moodwire.posts.record import MAX_FIELD_CHARACTERS
 from moodwire.posts.wire.fields import language
 
 BLANKS = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "nat", "none", "null"})
+ROUNDED = "was rounded by a spreadsheet; import the column as text to keep it"
 
-_ROUNDED = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d+")
+_ZEROED = re.compile(r"\d{15}0{3,4}")
+_EXPONENT = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d+")
 # ="17" and '17 keep an id whole in a spreadsheet; 17.0 is an id that has been a float.
-_WRAPPED = re.compile(r"""="(\d+)"|'(\d+)|(\d{1,15})\.0+""")
+_WRAPPED = re.compile(r"""="(\d+)"|'(\d+)|(\d+)\.0+""")
 _LANGUAGE_NAMES = {
     "en": "english eng engels englisch anglais inglés",
     "nl": "dutch nld dut nederlands flemish vlaams",
@@ -32,12 +35,17 @@ def identifier(value: Any) -> str | None:
     text = "" if value is None else str(value).strip()
     if text.lower() in BLANKS:
         return None
-    if _ROUNDED.fullmatch(text) or (isinstance(value, float) and abs(value) >= 1e15):
-        raise ValueError("was rounded by a spreadsheet; import the column as text to keep it")
+    if _EXPONENT.fullmatch(text) or (isinstance(value, float) and abs(value) >= 1e15):
+        raise ValueError(ROUNDED)
     if isinstance(value, dict | list) or len(text) > MAX_FIELD_CHARACTERS or not text.isprintable():
         raise ValueError(f"is not printable text of at most {MAX_FIELD_CHARACTERS:,} characters")
     wrapped = _WRAPPED.fullmatch(text)
     return wrapped[wrapped.lastindex or 0] if wrapped else unguard(text)
+
+
+def are_zeroed(values: list[Any]) -> bool:
+    """Whether these are long ids of which a spreadsheet has kept only the first 15 digits."""
+    return len(values) > 2 and all(_ZEROED.fullmatch(str(value)) for value in values)
 
 
 def are_clean_identifiers(values: list[Any]) -> bool:
@@ -59,7 +67,7 @@ def are_clean_identifiers(values: list[Any]) -> bool:
 @lru_cache(maxsize=1024)
 def language_code(value: str) -> str | None:
     """From a tag or a name, such as `nl-BE`, `Dutch` or `English (US)`."""
-    name = value.partition("(")[0].strip().lower()
+    name = unicodedata.normalize("NFKC", value).partition("(")[0].strip(" .").lower()
     return None if name in BLANKS or name == "unk" else _CODES.get(name) or language(name)
 
 

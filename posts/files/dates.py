@@ -15,7 +15,25 @@ from moodwire.posts.wire.fields import iso_time
 _NUMERIC = re.compile(r"\s*(\d\d?)([./-])(\d\d?)\2(\d{4}|\d\d)(?!\d)[\s,T]*(.*)")
 _CLOCK = re.compile(r"(\d\d?):(\d\d)(?::(\d\d))?")
 _NUMBER = re.compile(r"\d{1,19}(?:[.,]\d+)?")
+_COMPACT = re.compile(r"20\d{6}(?:\d{4}|\d{6})?")
 _YEAR = re.compile(r"\d{4}|\d\d?[- ][a-zA-Z]{3}[- ]\d\d")
+_WORD = re.compile(r"[^\W\d]+")
+_MONTH_NAMES = {
+    "Jan": "januari januar janvier enero",
+    "Feb": "februari februar février febrero",
+    "Mar": "maart mrt märz mars marzo",
+    "Apr": "avril abril",
+    "May": "mei mai mayo",
+    "Jun": "juni juin junio",
+    "Jul": "juli juillet julio",
+    "Aug": "augustus août agosto",
+    "Sep": "septembre septiembre",
+    "Oct": "oktober okt octobre octubre",
+    "Nov": "novembre noviembre",
+    "Dec": "dezember décembre diciembre",
+    "": "de om um à",
+}
+_MONTHS = {name: month for month, names in _MONTH_NAMES.items() for name in names.split()}
 _EXCEL_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
 _ZONE_HOURS = {"CET": 1, "CEST": 2, "BST": 1, "EST": -5, "EDT": -4, "CST": -6, "CDT": -5}
 _ZONE_HOURS |= {"MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "UTC": 0, "GMT": 0, "Z": 0}
@@ -55,11 +73,11 @@ class Dates:
         text = value.isoformat() if isinstance(value, date) else str(value).strip()
         if len(text) > 80:
             raise ValueError(text)
-        if _NUMBER.fullmatch(text) and len(text) != len("20270131"):
+        if _NUMBER.fullmatch(text) and not _COMPACT.fullmatch(text):
             return _from_number(float(text.replace(",", ".")))
         if text.lower() in BLANKS:
             return None
-        return iso_time(text) or _spelled(text, self._order)
+        return (None if text.isdecimal() else iso_time(text)) or _spelled(text, self._order)
 
 
 class _AmbiguousError(ValueError):
@@ -102,9 +120,12 @@ def _spelled(text: str, order: DateOrder) -> datetime:
         raise ValueError(text)
     from dateutil import parser
 
-    # dateutil fills in a missing month or day from this.
-    default = datetime(2000, 1, 1, tzinfo=UTC)
-    return parser.parse(text, default=default, tzinfos=_zone).astimezone(UTC)
+    text = _WORD.sub(lambda word: _MONTHS.get(word[0].lower(), word[0]), text)
+    time = parser.parse(text, default=datetime(2000, 1, 1, tzinfo=UTC), tzinfos=_zone)
+    # dateutil fills in a missing day from its default, which a second default shows up.
+    if time.day == 1 and parser.parse(text, default=time.replace(day=2), tzinfos=_zone) != time:
+        raise ValueError(text)
+    return time.astimezone(UTC)
 
 
 def _zone(name: str | None, offset: int | None) -> int:

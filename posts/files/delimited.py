@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import chain, islice
 
 from moodwire.posts.files import header
-from moodwire.posts.files.columns import SURE_TEXT_NAMES, find_columns, flagged_columns
+from moodwire.posts.files.columns import SURE_TEXT_NAMES, find_columns
 from moodwire.posts.files.rows import BadRow, Cells, Chunk
 from moodwire.posts.files.settings import ReadSettings
 from moodwire.posts.files.source import Source
@@ -22,7 +22,7 @@ def looks_like_table(head: str, options: ReadSettings) -> bool:
     """For a file whose name does not tell, and which may as well be plain text."""
     lines = _first_lines(head)
     tabs = [line.strip().count("\t") for line in lines if line.strip()]
-    if flagged_columns(options) or (len(tabs) > 2 and min(tabs) == max(tabs) > 0):
+    if options.text_column or (len(tabs) > 2 and min(tabs) == max(tabs) > 0):
         return True
     separator = _header_separator(lines, options)
     if separator is None:

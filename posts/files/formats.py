@@ -11,6 +11,7 @@ from moodwire.posts.files.source import MAX_RECORD_CHARACTERS, Source, whole_lin
 
 LABEL_SUFFIXES = (".pos", ".neg")
 
+_HEAD_CHARACTERS = 50_000
 _BY_SUFFIX: dict[str, InputFormat] = {
     ".csv": "csv",
     ".tsv": "tsv",
@@ -18,7 +19,7 @@ _BY_SUFFIX: dict[str, InputFormat] = {
 }
 _ARCHIVE_START = re.compile(r"\A\s*window\.YTD\.[\w.]+\s*=")
 _ARRAY_START = re.compile(r'\[\s*(?:\{\s*(?:"|\Z)|"|\]?\Z)')
-_OBJECT_LINE = re.compile(r'^[ \t]*\{ *"', re.MULTILINE)
+_OBJECT_START = re.compile(r'\s*\{\s*"')
 
 
 def read_chunks(source: Source, options: ReadSettings) -> Iterator[Chunk]:
@@ -46,8 +47,12 @@ def read_head(source: Source, options: ReadSettings) -> tuple[str, Iterator[str]
     head = ""
     for piece in pieces:
         head = (head + piece).removeprefix("\ufeff")
-        if "\n" in head.lstrip() or len(head) > MAX_RECORD_CHARACTERS:
+        # A pipe may have no more to give for now.
+        enough = source.progress is None or len(head) > _HEAD_CHARACTERS
+        if (enough and "\n" in head.lstrip()) or len(head) > MAX_RECORD_CHARACTERS:
             break
+    else:
+        head += "" if head.endswith("\n") else "\n"
     start = head[:1000]
     if start.count("\0") > len(start) / 10:
         raise source.error("this is not text; if it is UTF-16, add --encoding utf-16-le")
@@ -61,9 +66,14 @@ def _format(head: str, suffix: str, options: ReadSettings) -> InputFormat:
         return _BY_SUFFIX[suffix]
     if _is_document(head, suffix):
         return "json"
-    if suffix in (".json", ".jsonl", ".ndjson") or _OBJECT_LINE.search(head, 0, 2000):
+    if suffix in (".json", ".jsonl", ".ndjson") or _is_mostly_objects(head):
         return "jsonl"
     return "csv" if delimited.looks_like_table(head, options) else "text"
+
+
+def _is_mostly_objects(head: str) -> bool:
+    lines = [line for line in head.split("\n", 20)[:20] if line.strip()]
+    return 2 * len(list(filter(_OBJECT_START.match, lines))) >= len(lines) > 0
 
 
 def _is_document(head: str, suffix: str) -> bool:
@@ -88,7 +98,7 @@ def _plain_text(
             continue
         table = Cells([options.text_column or "text"])
         for number, line in enumerate(block[1].split("\n"), block[0]):
-            if line and not line.isspace():
+            if text := line.strip():
                 table.lines.append(number)
-                table.rows.append([line])
+                table.rows.append([text])
         yield Chunk(table)

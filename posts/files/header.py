@@ -16,6 +16,7 @@ from moodwire.posts.files.source import Source
 
 SEARCHED_ROWS = 50
 MAX_COLUMNS = 16_384
+_TOTALS = ("total", "totals", "grand total", "subtotal", "totaal", "sum")
 
 
 def is_headerless(options: ReadSettings) -> bool:
@@ -69,9 +70,11 @@ def add_row(table: Cells, line: int, cells: list[Any], text_index: int) -> BadRo
     width = len(table.names)
     if not any(filled) or filled == table.names:
         return None
+    if filled[0].lower() in _TOTALS and not any(filled[text_index : text_index + 1]):
+        return BadRow(line, "a row of totals, not a post", ",".join(filled))
     if any(filled[width:]) or len(cells) <= text_index:
         hint = "; put quotes around text that holds the separator" * (len(cells) > width)
-        reason = f"{len(cells)} cells where the header has {width}{hint}"
+        reason = f"the header has {width} cells and this row has {len(cells)}{hint}"
         return BadRow(line, reason, ",".join(filled))
     table.lines.append(line)
     table.rows.append(cells[:width] + [""] * (width - len(cells)))

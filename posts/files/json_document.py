@@ -1,6 +1,7 @@
 """JSON that is not a record on each line: an array, an object around one, or `tweets.js`."""
 
 import io
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -12,6 +13,8 @@ from moodwire.posts.files.settings import ReadSettings
 from moodwire.posts.files.source import MAX_RECORD_CHARACTERS, Source
 
 MAX_DEPTH = 200
+_PIECE_CHARACTERS = 300_000
+_NOT_A_NUMBER = re.compile(r'(?<=[^\\]": )NaN(?=[,}\n])')
 
 
 def read(source: Source, pieces: Iterable[str], options: ReadSettings) -> Iterator[Chunk]:
@@ -20,11 +23,11 @@ def read(source: Source, pieces: Iterable[str], options: ReadSettings) -> Iterat
     records = _Records(options.text_column or "text")
     line = 1
     try:
-        for piece in pieces:
+        for piece in _bounded(pieces):
             # The parser keeps no line numbers, so it is fed a line at a time.
             for part in io.StringIO(piece):
                 try:
-                    parser.send(part.removesuffix(";\n").encode(errors="surrogateescape"))
+                    parser.send(_strict(part).encode(errors="surrogateescape"))
                 finally:
                     records.take(events, line, len(part))
                     events.clear()
@@ -37,6 +40,18 @@ def read(source: Source, pieces: Iterable[str], options: ReadSettings) -> Iterat
         raise source.error(
             f"line {line}: cannot read the JSON from here on ({cause}); repair the file"
         ) from None
+
+
+def _bounded(pieces: Iterable[str]) -> Iterator[str]:
+    """The events of a piece are all in memory at once."""
+    for piece in pieces:
+        for start in range(0, len(piece), _PIECE_CHARACTERS):
+            yield piece[start : start + _PIECE_CHARACTERS]
+
+
+def _strict(text: str) -> str:
+    """Without the semicolon that ends a script, and with null for Python's NaN."""
+    return _NOT_A_NUMBER.sub("null", text) if "NaN" in text else text.removesuffix(";\n")
 
 
 class _Records:

@@ -1,6 +1,7 @@
 """Labels as people write them: words, stars, or numbers on one of the usual scales."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 
@@ -36,8 +37,14 @@ def parse_label(value: object, stars: bool = False) -> Label | None:
 
 def spelling(value: object) -> str:
     """A label without its case, quotes and spacing; numbers in one form."""
-    text = str(value)[:100].strip(" \t\n\xa0\"'").rstrip(".!").lower().replace("−", "-")
+    text = unicodedata.normalize("NFKC", str(value)[:100]).lower().replace("−", "-")
+    text = text.strip(" \t\n\"'").rstrip(".!")
     return f"{float(text.replace(',', '.')):g}" if _NUMBER.fullmatch(text) else text
+
+
+def is_past_five(value: object) -> bool:
+    text = spelling(value)
+    return bool(_NUMBER.fullmatch(text)) and float(text) > 5
 
 
 def parse_label_map(text: str | None) -> dict[str, Label]:

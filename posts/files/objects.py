@@ -1,6 +1,7 @@
 """Sorts JSON values into flat rows and messages for a platform's reader."""
 
 from collections.abc import Sequence
+from itertools import repeat
 from typing import Any
 
 from moodwire.posts.files.columns import find_columns
@@ -47,8 +48,7 @@ def _flat_keys(values: list[Any], options: ReadSettings) -> set[str] | None:
     names = find_columns(keys, options).get("text")
     if not names or any(platform.recognises(dict.fromkeys(keys)) for platform in _PLATFORMS):
         return None
-    name = names[0]
-    return keys if {type(value.get(name)) for value in values} == {str} else None
+    return keys if set(map(type, map(dict.get, values, repeat(names[0])))) == {str} else None
 
 
 def _unwrapped(value: Any) -> list[Any]:
@@ -58,7 +58,18 @@ def _unwrapped(value: Any) -> list[Any]:
         for key in (*LIST_KEYS, "data"):
             if isinstance(inner := value.get(key), list):
                 return inner
+    if isinstance(value, dict) and _is_data_frame(value):
+        indexes = next(iter(value.values()))
+        return [{name: column[index] for name, column in value.items()} for index in indexes]
     return [value]
+
+
+def _is_data_frame(value: Record) -> bool:
+    """What pandas writes by default: an object for each column, keyed by row number."""
+    first = next(iter(value.values()), None)
+    if not (isinstance(first, dict) and first and all(map(str.isdecimal, first))):
+        return False
+    return all(isinstance(each, dict) and each.keys() == first.keys() for each in value.values())
 
 
 def _read_platform(chunk: Chunk, line: int, message: Record) -> bool:

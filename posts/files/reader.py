@@ -16,7 +16,13 @@ from moodwire.posts.files.builder import PostBuilder
 from moodwire.posts.files.cells import BLANKS
 from moodwire.posts.files.columns import STAR_NAMES, find_columns, listed, plain_name
 from moodwire.posts.files.formats import LABEL_SUFFIXES, read_chunks, read_head
-from moodwire.posts.files.labels import number_scale, parse_label, parse_label_map, spelling
+from moodwire.posts.files.labels import (
+    is_past_five,
+    number_scale,
+    parse_label,
+    parse_label_map,
+    spelling,
+)
 from moodwire.posts.files.rows import BadRow, Batch, Chunk, Row
 from moodwire.posts.files.settings import ReadSettings
 from moodwire.posts.files.source import Source, open_source, whole_lines
@@ -81,6 +87,7 @@ def read_labelled(path: Path | str, options: ReadSettings = _DEFAULTS) -> list[R
                 _report(source.name, row)
             else:
                 rows.append(row)
+    _check_stars(source, rows, options)
     _settle_labels(source, [row for row in rows if row.label is None], options)
     labelled = [row for row in rows if row.label]
     if not labelled:
@@ -121,7 +128,8 @@ def _labelled_rows(source: Source, options: ReadSettings) -> Iterator[Row | BadR
             value, stars = _label_cell(row, options)
             mapped = meanings.get(spelling(value)) if meanings else None
             row.label = by_suffix or mapped or parse_label(value, stars and not meanings)
-        yield from sorted([*rows, *chunk.bad], key=_by_line) if chunk.bad else rows
+        everything: list[Row | BadRow] = [*rows, *chunk.bad]
+        yield from sorted(everything, key=_by_line)
 
 
 def _rows(chunk: Chunk, builder: PostBuilder) -> list[Row]:
@@ -151,17 +159,29 @@ def _label_column(names: tuple[str, ...], options: ReadSettings) -> tuple[str | 
     return (found[0], plain_name(found[0]) in STAR_NAMES) if found else (None, False)
 
 
+def _check_stars(source: Source, rows: list[Row], options: ReadSettings) -> None:
+    for row in rows:
+        value, stars = _label_cell(row, options) if row.label is None else (None, False)
+        if stars and not options.label_map and is_past_five(value):
+            raise source.error(
+                f"line {row.line}: a rating of {listed([value])} is not one to five stars; "
+                "say what the ratings mean with --label-map"
+            )
+
+
 def _settle_labels(source: Source, rows: list[Row], options: ReadSettings) -> None:
     """Give numbers their meaning, and report each row that is left without a label."""
-    values = [_label_cell(row, options)[0] for row in rows]
+    cells = [_label_cell(row, options) for row in rows]
     try:
-        scale = {} if options.label_map else number_scale(values)
+        scale = (
+            {} if options.label_map else number_scale(value for value, stars in cells if not stars)
+        )
     except MoodwireError as error:
         raise source.error(str(error)) from None
     if scale:
         log.info("%s: reading labels as %s", source.name, ",".join(map("=".join, scale.items())))
     blank = []
-    for row, value in zip(rows, values, strict=True):
+    for row, (value, _) in zip(rows, cells, strict=True):
         row.label = scale.get(spelling(value))
         if spelling(value) in BLANKS:
             blank.append(row.line)
@@ -169,7 +189,9 @@ def _settle_labels(source: Source, rows: list[Row], options: ReadSettings) -> No
             reason = f"unknown label {listed([value])}; say what it means with --label-map"
             _report(source.name, BadRow(row.line, reason))
     if blank:
-        log.warning("%s: %d rows have no label, from line %d", source.name, len(blank), blank[0])
+        log.warning(
+            "%s: rows with no label: %d, the first on line %d", source.name, len(blank), blank[0]
+        )
 
 
 def _report(name: str, row: BadRow) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from itertools import repeat
 from operator import itemgetter
 from typing import Any
 
@@ -78,7 +79,7 @@ class Objects:
     rows: list[Record]
 
     def column(self, name: str) -> list[Any]:
-        return [row.get(name) for row in self.rows]
+        return list(map(dict.get, self.rows, repeat(name)))
 
     def record(self, index: int) -> Record:
         return self.rows[index]

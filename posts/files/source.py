@@ -9,7 +9,7 @@ import sys
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from itertools import chain
+from itertools import chain, filterfalse
 from pathlib import Path
 from typing import cast
 
@@ -56,6 +56,8 @@ class Source:
         self.name = name
         self.suffix = Path(name.lower().removesuffix(".gz")).suffix
         self.stream = stream
+        # Why the text ended early. It is raised once all before that point has been read.
+        self.damage: str | None = None
         self._size = os.fstat(stream.fileno()).st_size if stream.seekable() else 0
         self._counted = _Counted(stream)
         self._magic = stream.peek(8)[:8]
@@ -78,7 +80,8 @@ class Source:
         """Lines end in `\\n`. A byte that the encoding lacks becomes a lone surrogate."""
         newlines = io.IncrementalNewlineDecoder(None, translate=True)
         for piece in self._decoded(encoding):
-            yield newlines.decode(piece)
+            is_plain = "\r" not in piece and newlines.getstate()[1] == 0
+            yield piece if is_plain else newlines.decode(piece)
         yield newlines.decode("", final=True)
 
     def _decoded(self, encoding: str | None) -> Iterator[str]:
@@ -87,18 +90,17 @@ class Source:
             # ASCII reads the same either way, so the choice waits for the first other text.
             for piece in pieces:
                 if not piece.isascii():
-                    while b"\n" not in piece and len(piece) < _PIECE_BYTES:
-                        piece += next(pieces, b"\n")
+                    piece = _with_whole_line(piece, pieces)
                     encoding, pieces = self._detect(piece), chain([piece], pieces)
                     break
                 yield piece.decode()
         try:
-            b"".decode(encoding or "ascii")
+            "".encode(encoding or "ascii")
             yield from codecs.iterdecode(pieces, encoding or "ascii", "surrogateescape")
         except LookupError:
             raise MoodwireError(f"unknown --encoding {encoding}; try one like cp1254") from None
         except UnicodeError:
-            raise self.error(f"this is not whole {encoding} text; check --encoding") from None
+            self.damage = f"this is not whole {encoding} text; check --encoding"
 
     def _detect(self, piece: bytes) -> str:
         from charset_normalizer import from_bytes
@@ -107,9 +109,8 @@ class Source:
             sample = piece[:2]
         else:
             # One whole line, so that a damaged one elsewhere cannot rule UTF-8 out.
-            lines = piece.splitlines(keepends=True)
-            telling = [line for line in lines if not line.isascii()]
-            sample = max(telling, key=lambda line: (line.endswith((b"\n", b"\r")), len(line)))
+            lines = filterfalse(bytes.isascii, piece.splitlines(keepends=True))
+            sample = max(lines, key=_utf8_evidence)
             sample = sample.rpartition(b" ")[0] if len(sample) > _PIECE_BYTES // 2 else sample
         # The library's own ranking can put cp1252 above valid UTF-8 that is full of emoji.
         matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=float("inf"))
@@ -130,16 +131,33 @@ class Source:
                     raise self.error(f"it unpacks to over {MAX_GZIP_RATIO} times its size")
                 yield piece
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-            raise self.error(f"the gzip data is cut off or damaged ({error})") from None
+            self.damage = f"the gzip data is cut off or damaged ({error})"
 
 
 @contextmanager
 def open_source(path: Path | str) -> Iterator[Source]:
     with ExitStack() as stack:
         if str(path) == "-":
-            yield Source("standard input", cast(io.BufferedReader, sys.stdin.buffer))
+            source = Source("standard input", cast(io.BufferedReader, sys.stdin.buffer))
         else:
-            yield Source(str(path), stack.enter_context(Path(path).open("rb")))
+            source = Source(str(path), stack.enter_context(Path(path).open("rb")))
+        yield source
+        if source.damage:
+            raise source.error(source.damage)
+
+
+def _with_whole_line(piece: bytes, pieces: Iterator[bytes]) -> bytes:
+    """Read on until a line that is not ASCII has ended, so that no character of it is cut."""
+    while piece[: piece.rfind(b"\n") + 1].isascii() and len(piece) < 4 * _PIECE_BYTES:
+        if (more := next(pieces, None)) is None:
+            break
+        piece += more
+    return piece
+
+
+def _utf8_evidence(line: bytes) -> tuple[bool, int]:
+    saved_bytes = len(line) - len(line.decode(errors="surrogateescape"))
+    return saved_bytes > 0 and line.endswith((b"\n", b"\r")), saved_bytes
 
 
 def whole_lines(pieces: Iterable[str]) -> Iterator[tuple[int, str] | BadRow]:
@@ -156,8 +174,10 @@ def whole_lines(pieces: Iterable[str]) -> Iterator[tuple[int, str] | BadRow]:
         lines, newline, rest = piece.rpartition("\n")
         if newline:
             block = "".join([*unfinished, lines, newline])
-            # Files that were joined end to end have byte order marks in the middle.
-            yield number, block.replace("\n\ufeff", "\n").removeprefix("\ufeff")
+            if "\ufeff" in block:
+                # Files that were joined end to end have byte order marks in the middle.
+                block = block.replace("\n\ufeff", "\n").removeprefix("\ufeff")
+            yield number, block
             number, unfinished, size = number + block.count("\n"), [], 0
         unfinished.append(rest)
         size += len(rest)

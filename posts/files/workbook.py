@@ -58,7 +58,7 @@ def open_sheets(source: Source, options: ReadSettings) -> dict[str, CalamineShee
         if options.sheet and options.sheet not in names:
             raise source.error(f"no sheet {options.sheet!r}; it has {listed(names)}")
         wanted = [options.sheet] if options.sheet else names
-        sheets = {name: book.get_sheet_by_name(name) for name in wanted}
+        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in wanted}
     return {name: sheet for name, sheet in sheets.items() if sheet.start}
 
 
@@ -66,12 +66,13 @@ def numbered_rows(sheet: CalamineSheet) -> Iterator[tuple[int, list[Any]]]:
     """Rows that hold something. Excel stores every number as a float, and so a 5 as 5.0."""
     for line, cells in enumerate(sheet.iter_rows(), 1):
         if any(cell != "" for cell in cells):
-            yield line, [int(cell) if _is_whole(cell) else cell for cell in cells]
+            yield line, list(map(_whole, cells))
 
 
-def _is_whole(cell: Any) -> bool:
+def _whole(cell: Any) -> Any:
     # Past 15 digits Excel has rounded the number, and it stays a float to show that.
-    return isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15
+    is_whole = isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15
+    return int(cell) if is_whole else cell
 
 
 @contextmanager
