@@ -7,6 +7,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import msgspec
+
 from moodwire.posts.brands import Brands, LiveBrands
 from moodwire.posts.record import BadPostError, Post
 from moodwire.posts.wire.fields import Message
@@ -19,8 +21,12 @@ BRAND_POLL_SECONDS = 1
 
 def parse(line: bytes | str) -> Message:
     try:
-        # Unlike msgspec, this takes the half emoji that a cut-off post can end in.
-        message = json.loads(line)
+        try:
+            message = msgspec.json.decode(line)
+        except msgspec.DecodeError:
+            # A cut-off text can end in half an emoji, which nothing downstream could encode.
+            loose = json.dumps(json.loads(line), ensure_ascii=False)
+            message = json.loads(loose.encode(errors="replace"))
     except (ValueError, RecursionError) as error:
         raise BadPostError(f"not JSON: {error}") from None
     if not isinstance(message, dict):

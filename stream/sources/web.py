@@ -1,6 +1,5 @@
 """HTTP as the live sources use it."""
 
-import ipaddress
 import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -11,6 +10,7 @@ from yarl import URL
 
 from moodwire.posts.errors import MoodwireError
 from moodwire.posts.secret import Secret
+from moodwire.stream.serving import is_loopback
 from moodwire.stream.sources.retry import Interruption
 
 # aiohttp refuses a line of more than twice this.
@@ -26,7 +26,7 @@ def checked_url(text: str, setting: str, secure: str = "https") -> URL:
         url = URL()
     if not url.host or url.user or url.password or url.scheme not in (secure, secure[:-1]):
         raise MoodwireError(f"{setting} is not a plain address; write it as {secure}://HOST")
-    if url.scheme != secure and not _is_loopback(url.host):
+    if url.scheme != secure and not is_loopback(url.host):
         raise MoodwireError(
             f"{setting} is unencrypted, which is allowed on loopback only; use {secure}://"
         )
@@ -71,10 +71,3 @@ async def session(
         if isinstance(error, aiohttp.SocketTimeoutError) or type(error) is TimeoutError:
             raise Interruption("silence", f"nothing came for {silence_seconds:g} s") from None
         raise Interruption("network", quoted(error, token) or type(error).__name__) from None
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

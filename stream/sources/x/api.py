@@ -14,11 +14,13 @@ from tweepy.asynchronous import AsyncClient, AsyncStreamingClient
 from yarl import URL
 
 from moodwire.posts.errors import MoodwireError
+from moodwire.posts.record import BadPostError
 from moodwire.posts.secret import Secret
 from moodwire.posts.wire.x import EXPANSIONS, TWEET_FIELDS
 from moodwire.stream.settings.sources import XSettings
 from moodwire.stream.sources import web
 from moodwire.stream.sources.base import Clock
+from moodwire.stream.sources.messages import parse
 from moodwire.stream.sources.retry import Interruption
 from moodwire.stream.sources.x.budget import Budget
 
@@ -222,6 +224,7 @@ def _advice(status: int, body: str, streaming: bool) -> str | None:
 async def _answer(request: Awaitable[aiohttp.ClientResponse]) -> Answer:
     response = await request
     try:
-        return msgspec.json.decode(await response.text(errors="replace"), type=Answer)
-    except (msgspec.DecodeError, RecursionError) as error:
+        message = parse(await response.text(errors="replace"))
+        return msgspec.convert({key: part for key, part in message.items() if part}, Answer)
+    except (BadPostError, msgspec.ValidationError) as error:
         raise Interruption("http", f"X's answer is not the JSON expected: {error}") from None

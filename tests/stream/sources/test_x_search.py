@@ -76,6 +76,11 @@ async def test_a_since_id_that_has_grown_too_old_gives_way_to_a_time(ingesting, 
     assert await poll_once(ingesting) == [2]
 
 
+async def test_half_an_emoji_costs_neither_its_post_nor_its_page(ingesting, fake_x):
+    fake_x.remember(tweet(1, "Zorbix \ud83d", NOON - 100, author_id="\ud83d"), *posts([2]))
+    assert await poll_once(ingesting) == [1, 2]
+
+
 async def test_a_refused_query_is_named(ingesting, fake_x):
     fake_x.refuse(SEARCH, 400, {"errors": [{"message": "Invalid operator"}]})
     with pytest.raises(MoodwireError, match=r"brand zorbix.*Invalid operator"):

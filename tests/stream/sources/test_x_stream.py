@@ -1,6 +1,7 @@
 import asyncio
 import base64
 import logging
+import re
 import time
 
 import pytest
@@ -61,13 +62,13 @@ async def test_a_mute_connection_is_replaced(ingesting, fake_x):
 
 
 async def test_a_burst_waits_for_a_paused_broker_in_bounded_memory(ingesting, fake_x):
-    settings = {"queue_megabytes": 0.2, "x_daily_budget": 50_000, "silence_seconds": 1}
+    settings = {"queue_megabytes": 0.2, "x_daily_budget": 50_000, "silence_seconds": 2}
     async with ingesting("x", **settings) as run:
         run.publisher.taking.clear()
         fake_x.send(*(tweet(number, "Zorbix") for number in range(1, 20_001)))
         await run.until(lambda: run.metric("source_queue_bytes") > 200_000)
         # Longer than the silence timeout, which must not count our own waiting.
-        await asyncio.sleep(1.5)
+        await asyncio.sleep(2.5)
         assert run.metric("source_queue_bytes") < 201_000
         run.publisher.taking.set()
         await run.until(lambda: len(run.posts) == 20_000)
@@ -101,12 +102,14 @@ async def test_a_rate_limit_is_waited_out_until_its_reset(ingesting, fake_x):
     assert run.clock.sleeps == [701]
 
 
-async def test_a_server_that_accepts_and_closes_causes_no_tight_loop(ingesting, fake_x):
+async def test_a_server_that_accepts_and_closes_causes_no_tight_loop(ingesting, fake_x, caplog):
+    ingesting.clock.longest = 20
     for _ in range(20):
         fake_x.hang_up()
     async with ingesting("x") as run:
-        await run.until(lambda: fake_x.connections == 21)
-    assert run.clock.time - NOON > 20 * (15 * 60 / 50)
+        await run.until(lambda: "again in 32 s" in caplog.text)
+    assert re.findall(r"again in (\S+) s", caplog.text) == ["0", "1", "2", "4", "8", "16", "32"]
+    assert fake_x.connections == 7
 
 
 async def test_a_lost_server_shows_as_down_with_the_time_of_its_last_post(ingesting, fake_x):
