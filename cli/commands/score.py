@@ -1,3 +1,4 @@
+import gc
 import logging
 import os
 import sys
@@ -16,6 +17,7 @@ from moodwire.posts.errors import MoodwireError
 from moodwire.posts.files.settings import OutputSettings, ReadSettings
 
 if TYPE_CHECKING:
+    from moodwire.models.classifier import Classifier
     from moodwire.posts.files.reader import Batch
 
 log = logging.getLogger(__name__)
@@ -59,7 +61,6 @@ def score(
       moodwire score survey.xlsx --text-column Answer --out scored.csv --split-by-language
       moodwire score posts.csv --brand 'klm=klm -jobs' --only-matches
     """
-    from moodwire.models.classifier import Classifier
     from moodwire.posts.files.output import open_output
 
     if only_matches and not brands.current:
@@ -67,9 +68,7 @@ def score(
     counts = Counter[str]()
     try:
         with open_output(out, output, inputs=files) as results:
-            classifier = Classifier(
-                model.model, brands=brands.current, device=model.device, data_dir=state.data_dir
-            )
+            classifier = _load(model, state, brands)
             show_bar = sys.stderr.isatty() and (out is not None or not sys.stdout.isatty())
             for batch in _batches(files, read, show_bar):
                 records = classifier.score(batch.posts)
@@ -86,6 +85,20 @@ def score(
     posts = counts.pop("posts", 0)
     parts = "".join(f", {name}: {count:,}" for name, count in counts.items() if count)
     log.info("Posts: %s%s", f"{posts:,}", parts)
+
+
+def _load(model: ModelSettings, state: StateSettings, brands: LiveBrands) -> "Classifier":
+    # What loads here lives until the exit, and searching it for garbage is a fifth of a short run.
+    gc.disable()
+    try:
+        from moodwire.models.classifier import Classifier
+
+        return Classifier(
+            model.model, brands=brands.current, device=model.device, data_dir=state.data_dir
+        )
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _batches(files: tuple[str, ...], read: ReadSettings, show_bar: bool) -> Iterator["Batch"]:

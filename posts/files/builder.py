@@ -14,7 +14,7 @@ from zlib import crc32
 from moodwire.posts.files import cells
 from moodwire.posts.files.columns import find_columns, flagged_columns, listed
 from moodwire.posts.files.dates import Dates
-from moodwire.posts.files.rows import BAD_BYTES, BadRow, Cells, Objects
+from moodwire.posts.files.rows import BAD_BYTES, BadRow, Cells, Table
 from moodwire.posts.files.settings import ReadSettings
 from moodwire.posts.files.source import Source
 from moodwire.posts.files.spreadsheet import unguard
@@ -23,7 +23,6 @@ from moodwire.posts.wire.fields import checked_text
 
 log = logging.getLogger(__name__)
 
-Table = Cells | Objects
 Value = TypeVar("Value")
 
 _FINGERPRINT_ROWS = 16
@@ -107,12 +106,12 @@ class PostBuilder:
         return texts, reasons
 
     def _ids(self, table: Table, role: str, values: list[Any] | None) -> list[str | None]:
-        if values is None:
+        if values is None or values.count(None) == len(values):
             return [None] * len(table.rows)
         if cells.are_zeroed(values):
             self._warn(table, role, values, 0, cells.ROUNDED)
             return [None] * len(values)
-        if set(map(type, values)) == {int}:
+        if type(values[0]) is int and set(map(type, values)) == {int}:
             values = list(map(str, values))
         if cells.are_clean_identifiers(values):
             return values
@@ -193,11 +192,11 @@ def _each(
         values = [None if isinstance(value, dict | list) else value for value in values]
         distinct = set(values)
     known = {value: absent if value is None else convert(str(value)[:2000]) for value in distinct}
-    return map(known.__getitem__, values)
+    return repeat(*known.values()) if len(known) == 1 else map(known.__getitem__, values)
 
 
 def _newer_records(formats: list[Any]) -> dict[int, str]:
-    if formats.count(RECORD_FORMAT) == len(formats):
+    if len(formats) in (formats.count(None), formats.count(RECORD_FORMAT)):
         return {}
     return {
         index: f"record format {value} is newer than {RECORD_FORMAT}; upgrade Moodwire"

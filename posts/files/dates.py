@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -51,7 +52,7 @@ class Dates:
         """An unreadable date is None, and `complain` gets its index and the reason."""
         try:
             times = msgspec.convert(values, list[datetime | None])
-            if {time.tzinfo for time in times if time} <= {UTC}:
+            if set(map(attrgetter("tzinfo"), filter(None, times))) <= {UTC}:
                 return times
         except (msgspec.ValidationError, UnicodeError):
             pass

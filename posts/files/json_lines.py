@@ -2,14 +2,33 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from typing import Any
+from contextlib import suppress
+from datetime import datetime
 
 import msgspec
 
+from moodwire.posts.files.columns import flagged_columns
 from moodwire.posts.files.objects import sort_values
-from moodwire.posts.files.rows import BAD_BYTES, BadRow, Chunk
+from moodwire.posts.files.rows import BAD_BYTES, BadRow, Chunk, Structs
 from moodwire.posts.files.settings import ReadSettings
 
+
+class _UsualRow(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+    """Rows with only our own names, which decode faster into this than into dictionaries."""
+
+    text: str
+    id: str | int | None = None
+    created_at: datetime | None = None
+    lang: str | None = None
+    source: str | None = None
+    author_id: str | int | None = None
+    repost: bool | None = None
+    edited_at: datetime | None = None
+    format: int | None = None
+    label: str | None = None
+
+
+_decode_usual = msgspec.json.Decoder(_UsualRow).decode_lines
 _decode_lines = msgspec.json.Decoder().decode_lines
 # Unlike msgspec, it takes what scripts also write: NaN, a raw tab, half an emoji.
 _decode_loosely = json.JSONDecoder(strict=False, parse_constant=lambda _: None).decode
@@ -21,12 +40,18 @@ def read(blocks: Iterable[tuple[int, str] | BadRow], options: ReadSettings) -> I
 
 
 def _chunk(first_line: int, text: str, options: ReadSettings) -> Chunk:
-    try:
-        values: list[Any] = _decode_lines(text)
-    except (msgspec.DecodeError, RecursionError, UnicodeError):
-        values = []
-    if len(values) == text.count("\n"):
-        return sort_values(range(first_line, first_line + len(values)), values, options)
+    with suppress(msgspec.DecodeError, RecursionError, UnicodeError):
+        data = text.encode()
+        numbers = range(first_line, first_line + data.count(b"\n"))
+        with suppress(msgspec.ValidationError):
+            if not flagged_columns(options) and len(rows := _decode_usual(data)) == len(numbers):
+                return Chunk(Structs(_UsualRow.__struct_fields__, numbers, rows))
+        if len(values := _decode_lines(data)) == len(numbers):
+            return sort_values(numbers, values, options)
+    return _line_by_line(first_line, text, options)
+
+
+def _line_by_line(first_line: int, text: str, options: ReadSettings) -> Chunk:
     lines, values, bad = [], [], []
     for number, line in enumerate(text.split("\n"), first_line):
         if not line.strip():

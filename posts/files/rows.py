@@ -3,10 +3,10 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import repeat
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from moodwire.posts.files.columns import plain_name
 from moodwire.posts.record import Deletion, Label, Post
@@ -86,10 +86,29 @@ class Objects:
 
 
 @dataclass
+class Structs:
+    """JSON objects that were decoded into structs."""
+
+    names: Collection[str]
+    lines: Sequence[int]
+    rows: Sequence[Struct]
+
+    def column(self, name: str) -> list[Any]:
+        return list(map(attrgetter(name), self.rows))
+
+    def record(self, index: int) -> Record:
+        fields = structs.asdict(self.rows[index])
+        return {name: value for name, value in fields.items() if value is not None}
+
+
+Table = Cells | Objects | Structs
+
+
+@dataclass
 class Chunk:
     """A stretch of a file: columns still to be read, what a platform's reader gave, the rest."""
 
-    table: Cells | Objects | None = None
+    table: Table | None = None
     rows: list[Row] = field(default_factory=list)
     deletions: list[Deletion] = field(default_factory=list)
     bad: list[BadRow] = field(default_factory=list)

@@ -79,7 +79,14 @@ def _whole(cell: Any) -> Any:
 def _as_workbook(source: Source) -> Iterator[None]:
     try:
         yield
-    except (CalamineError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+    except (
+        CalamineError,
+        EOFError,
+        RuntimeError,
+        ValueError,
+        zipfile.BadZipFile,
+        zlib.error,
+    ) as error:
         raise source.error(f"not a whole .xlsx workbook ({error}); save it again") from None
 
 

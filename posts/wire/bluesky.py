@@ -2,10 +2,8 @@
 
 from datetime import UTC, datetime, timedelta
 
-import msgspec
-
 from moodwire.posts.record import Deletion, Post
-from moodwire.posts.wire.fields import Message, checked_post, expecting, iso_time, language
+from moodwire.posts.wire.fields import Message, checked, checked_post, expecting, iso_time, language
 
 SOURCE = "bluesky"
 COLLECTION = "app.bsky.feed.post"
@@ -29,7 +27,7 @@ def read(message: Message) -> list[Post | Deletion]:
         uri = f"at://{event['did']}/{COLLECTION}/{commit['rkey']}"
         seen_at = _seen_at(event)
         if commit["operation"] == "delete":
-            return [msgspec.convert({"id": uri, "source": SOURCE, "deleted_at": seen_at}, Deletion)]
+            return [checked(Deletion, id=uri, source=SOURCE, deleted_at=seen_at)]
         record = commit["record"]
         # The author's app sets `createdAt`, so it can lie in the future.
         times = filter(None, [iso_time(record.get("createdAt")), seen_at])

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
-from moodwire.posts.record import MAX_TEXT_CHARACTERS, BadPostError, Post
+from moodwire.posts.record import MAX_TEXT_CHARACTERS, BadPostError, Deletion, Post
 
 Message = dict[str, Any]
+Record = TypeVar("Record", Post, Deletion)
 
 # ISO 639's "no language" codes, and X's own for posts of only mentions, tags or media.
 _PLACEHOLDERS = {"und", "zxx", "mul", "mis", "art", "qam", "qct", "qht", "qme", "qst"}
@@ -52,7 +53,12 @@ def checked_text(text: str) -> str:
 
 def checked_post(text: str, **fields: object) -> Post:
     """A post that the worker is sure to accept."""
-    return msgspec.convert({"text": checked_text(text), **fields}, Post)
+    return checked(Post, text=checked_text(text), **fields)
+
+
+def checked(kind: type[Record], **fields: object) -> Record:
+    """A record that has been through JSON once, so that it will again."""
+    return msgspec.json.decode(msgspec.json.encode(fields), type=kind)
 
 
 @contextmanager

@@ -7,10 +7,8 @@ server's own id, so whoever follows a stream keeps `local_id` of each post to lo
 import json
 import warnings
 
-import msgspec
-
 from moodwire.posts.record import MAX_TEXT_CHARACTERS, BadPostError, Deletion, Post
-from moodwire.posts.wire.fields import Message, checked_post, expecting, iso_time, language
+from moodwire.posts.wire.fields import Message, checked, checked_post, expecting, iso_time, language
 
 SOURCE = "mastodon"
 
@@ -27,7 +25,7 @@ def read(message: Message) -> list[Post | Deletion]:
     """Read a status, or `{"event": ..., "payload": ...}`. A deletion has the server's own id."""
     with expecting(_SHAPE):
         if message.get("event") == "delete":
-            return [msgspec.convert({"id": str(message["payload"]), "source": SOURCE}, Deletion)]
+            return [checked(Deletion, id=str(message["payload"]), source=SOURCE)]
         status = _status(message)
         return [] if status is None else [_post(status)]
 

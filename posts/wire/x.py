@@ -7,10 +7,8 @@ from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 from typing import Any
 
-import msgspec
-
 from moodwire.posts.record import Deletion, Post, with_zone
-from moodwire.posts.wire.fields import Message, checked_post, expecting, iso_time, language
+from moodwire.posts.wire.fields import Message, checked, checked_post, expecting, iso_time, language
 
 SOURCE = "x"
 # What to ask the API for, so that `read` finds whole texts.
@@ -104,8 +102,7 @@ def _post(tweet: Message) -> Post:
 def _deletion(notice: Message) -> Deletion:
     milliseconds = notice.get("timestamp_ms")
     time = datetime.fromtimestamp(int(milliseconds) / 1000, UTC) if milliseconds else None
-    fields = {"id": _id(notice["status"]), "source": SOURCE, "deleted_at": time}
-    return msgspec.convert(fields, Deletion)
+    return checked(Deletion, id=_id(notice["status"]), source=SOURCE, deleted_at=time)
 
 
 def _id(tweet: Message) -> str:

@@ -122,6 +122,11 @@ def test_language_codes_are_mapped(tag, code):
     assert x.read({"data": {"id": "1", "text": "hi", "lang": tag}})[0].lang == code
 
 
+def test_an_id_that_could_not_be_published_is_refused():
+    with pytest.raises(BadPostError):
+        x.read({"data": {"id": "\ud83d", "text": "hi"}})
+
+
 def test_notices_hold_no_posts():
     for notice in [{"errors": [{"title": "x"}]}, {"meta": {"result_count": 0}}, {"limit": {}}]:
         assert x.recognises(notice)
