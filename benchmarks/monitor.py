@@ -49,7 +49,7 @@ def scored_posts(tweets: list[dict[str, Any]], count: int, seconds: int) -> Iter
         label = dice.choice(LABELS)
         names = set(dice.choices(NAMES, WEIGHTS, k=1 + (dice.random() < 0.1)))
         yield Scored(
-            id=f"{1_900_000_000_000_000_000 + number}-{int(start) % 1000}",
+            id=str(int(start * 1e9) + number),
             created_at=utc(int(start + seconds * number / count)),
             source="x",
             author_id=str(dice.randrange(10**9)),

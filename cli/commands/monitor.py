@@ -24,8 +24,6 @@ def monitor(
       moodwire monitor --broker localhost:9092
       moodwire monitor --broker localhost:9092 --keep-days 90 --console-port 8080
     """
-    import asyncio
-
     from prometheus_client import CollectorRegistry
 
     from moodwire.stream.kafka import connect
@@ -33,6 +31,7 @@ def monitor(
     from moodwire.stream.monitor.service import Monitor
     from moodwire.stream.publisher import Publisher
     from moodwire.stream.signals import stop_on_signals
+    from moodwire.stream.worker.process import run_process
 
     async def serve() -> None:
         registry = CollectorRegistry()
@@ -43,7 +42,7 @@ def monitor(
         ):
             await service.run(publisher, stop_on_signals())
 
-    asyncio.run(serve())
+    run_process(serve())
 
 
 COMMANDS = [monitor]

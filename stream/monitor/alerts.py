@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Literal
 
 import msgspec
@@ -42,7 +43,7 @@ def judge(db: sqlite3.Connection, channels: Sequence[Channel], now: float) -> li
     raised = []
     with transaction(db):
         for brand, since in db.execute("DELETE FROM unjudged RETURNING brand, since").fetchall():
-            for finding in _findings(db, brand, max(since, int(now) - DAY), int(now)):
+            for finding in _findings(db, brand, int(np.clip(since, now - DAY, now)), int(now)):
                 if not _extend_incident(db, finding):
                     raised.append(_raise(db, finding, channels, now))
     return raised
@@ -68,16 +69,19 @@ def _findings(db: sqlite3.Connection, brand: str, since: int, now: int) -> Itera
     first, end = since - since % MINUTE, step_end(now, MINUTE)
     lead = (RECENT_MINUTES - 1) * MINUTE
     minutes = series(db, brand, first - lead, end, MINUTE, timed_only=True)
+    table = _array(minutes)
+    earliest, latest = detector.history_period(first)[0], detector.history_period(now)[1]
+    quarters = _array(series(db, brand, earliest, latest, QUARTER, timed_only=True))
     usual = None
     for index, minute in enumerate(range(first, end, MINUTE)):
         if index == 0 or minute % QUARTER == 0:
-            period = detector.history_period(minute)
-            usual = detector.learn(_array(series(db, brand, *period, QUARTER, timed_only=True)))
+            low, high = ((time - earliest) // QUARTER for time in detector.history_period(minute))
+            usual = detector.learn(quarters[low:high])
         if usual is None:
             continue
-        recent = minutes[index : index + RECENT_MINUTES]
-        share = detector.weigh_share(_array(recent), usual)
-        volume = detector.weigh_volume(_array(recent), usual)
+        recent = slice(index, index + RECENT_MINUTES)
+        share = detector.weigh_share(table[recent], usual)
+        volume = detector.weigh_volume(table[recent], usual)
         kind: AlertKind
         # A surge of complaints trips the volume test a moment sooner, yet is one incident.
         if share.strength >= (0.5 if volume.strength >= 1 else 1):
@@ -86,12 +90,12 @@ def _findings(db: sqlite3.Connection, brand: str, since: int, now: int) -> Itera
             kind, length = "volume", int(volume.minutes)
         else:
             continue
-        until = minute + MINUTE
-        yield _Finding(brand, kind, until - length * MINUTE, until, total(recent[-length:]), usual)
+        until, counts = minute + MINUTE, total(minutes[recent][-length:])
+        yield _Finding(brand, kind, until - length * MINUTE, until, counts, usual)
 
 
 def _array(counts: Sequence[Counts]) -> Array:
-    table = np.array(counts, dtype=np.float64)
+    table = np.fromiter(chain.from_iterable(counts), np.float64).reshape(len(counts), -1)
     return np.column_stack([table[:, 0], table[:, :3].sum(axis=1), table.sum(axis=1)])
 
 

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import msgspec
-from aiokafka import ConsumerRecord
 
 from moodwire.posts.record import RECORD_FORMAT, DeadLetter, Deletion
+from moodwire.stream.lean_records import Fetched
 from moodwire.stream.monitor.entry import Entry, decode_scored, place
 from moodwire.stream.topics import Topics
 
@@ -28,7 +28,7 @@ _decode_deletion = msgspec.json.Decoder(_Withdrawn).decode
 _decode_dead_letter = msgspec.json.Decoder(DeadLetter).decode
 
 
-def decode_batch(records: Iterable[ConsumerRecord], topics: Topics, now: float) -> Batch:
+def decode_batch(records: Iterable[Fetched], topics: Topics, now: float) -> Batch:
     """A record that cannot be read becomes a dead letter."""
     batch = Batch()
     for record in records:
@@ -38,7 +38,8 @@ def decode_batch(records: Iterable[ConsumerRecord], topics: Topics, now: float) 
                 post = decode_scored(value)
                 _check(post.format)
                 # Kafka's time, not ours: a backlog did not all arrive when we read it.
-                arrived = min(now, record.timestamp / 1000) if record.timestamp > 0 else now
+                stamp = record.timestamp or 0
+                arrived = min(now, stamp / 1000) if stamp > 0 else now
                 batch.entries.append(place(post, arrived))
             elif record.topic == topics.deleted:
                 deletion = _decode_deletion(value)

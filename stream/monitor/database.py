@@ -28,6 +28,7 @@ CREATE INDEX posts_by_age ON posts (stored);
 CREATE INDEX posts_by_wording ON posts (wording, copy) WHERE wording IS NOT NULL;
 CREATE VIRTUAL TABLE search USING fts5(
     terms, content='', detail=none, columnsize=0, tokenize=ascii);
+INSERT INTO search (search, rank) VALUES ('automerge', 8);
 
 -- `expires` is null if the post was ever here: no replay may bring that one back.
 CREATE TABLE deletions (id TEXT PRIMARY KEY, expires INTEGER) WITHOUT ROWID;
@@ -42,6 +43,7 @@ CREATE TABLE tallies (
 CREATE TABLE activity (
     span INTEGER, start INTEGER, source TEXT, model TEXT, posts INTEGER, latest INTEGER,
     stored INTEGER, PRIMARY KEY (span, start, source, model)) WITHOUT ROWID;
+CREATE INDEX activity_by_age ON activity (stored);
 
 CREATE TABLE dead_letters (
     number INTEGER PRIMARY KEY, digest TEXT NOT NULL UNIQUE, post_id TEXT,
@@ -75,9 +77,10 @@ def open_for_writing(path: Path) -> sqlite3.Connection:
         db = sqlite3.connect(path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
         version = _version(db, path)
         db.executescript(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;"
+            "PRAGMA page_size = 8192; PRAGMA journal_mode = WAL;"
+            "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;"
             "PRAGMA foreign_keys = ON; PRAGMA cache_size = -64000;"
-            "PRAGMA wal_autocheckpoint = 16000;"
+            "PRAGMA wal_autocheckpoint = 8000;"
         )
         if not version:
             db.executescript(f"BEGIN; {_TABLES} PRAGMA user_version = {STORE_FORMAT}; COMMIT;")

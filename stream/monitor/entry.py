@@ -25,7 +25,10 @@ decode_scored = msgspec.json.Decoder(Scored).decode
 
 
 class Entry(Struct, gc=False):
-    """`timed` is false if `time` says only when a file was read, and so must raise no alert."""
+    """`timed` is false if `time` says only when a file was read, and so must raise no alert.
+
+    `arrived` is when Kafka got the post. It is known only until the post is stored.
+    """
 
     post: Scored
     time: int
@@ -34,6 +37,7 @@ class Entry(Struct, gc=False):
     stored: int = 0
     wording: int | None = None
     copy: bool = False
+    arrived: int = 0
 
     @property
     def key(self) -> int:
@@ -59,8 +63,8 @@ def place(post: Scored, arrived: float) -> Entry:
     if post.created_at:
         time = post.created_at.timestamp()
         if _EARLIEST <= time <= arrived + _CLOCK_SKEW_SECONDS:
-            return Entry(post, int(time), timed=True)
-    return Entry(post, int(arrived), timed=post.source != FILE_SOURCE)
+            return Entry(post, int(time), timed=True, arrived=int(arrived))
+    return Entry(post, int(arrived), timed=post.source != FILE_SOURCE, arrived=int(arrived))
 
 
 def merge(kept: Entry, new: Entry) -> Entry:

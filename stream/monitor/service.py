@@ -9,12 +9,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar, TypeVarTuple
 
-from aiokafka import ConsumerRecord
 from aiokafka.errors import KafkaError
 from prometheus_client import CollectorRegistry
 
-from moodwire.posts.errors import MoodwireError
 from moodwire.posts.record import encode
+from moodwire.stream.lean_records import Fetched
 from moodwire.stream.monitor import alerts, queries, windows
 from moodwire.stream.monitor.batch import decode_batch
 from moodwire.stream.monitor.console.server import build_console
@@ -87,10 +86,6 @@ class Monitor:
                     self._consume(reader, publisher, stop), self._probe(reader), self._notify()
                 )
                 await self._call_webhook()
-        except KafkaError as error:
-            raise MoodwireError(
-                f"cannot read {topics.scored}: {error}; check the broker and this user's rights"
-            ) from error
         finally:
             await self._write(self._store.close)
             self._writer.shutdown()
@@ -111,7 +106,7 @@ class Monitor:
                 due = ended + min(MINUTE, max(_ROUND_SECONDS, _REST_PER_ROUND * (ended - started)))
         await self._round(publisher)
 
-    def _keep(self, records: list[ConsumerRecord], topics: Topics) -> Receipt:
+    def _keep(self, records: list[Fetched], topics: Topics) -> Receipt:
         now = self._clock()
         return self._store.add(decode_batch(records, topics, now), now)
 
@@ -168,13 +163,18 @@ class Monitor:
         """Send the alerts that wait, in order, and say whether all were taken."""
         if not self._webhook:
             return True
+        all_sent = True
         for alert in await self._write(alerts.unsent, self._store.db, "webhook"):
-            sent = await self._webhook.send(alert)
-            self._metrics.deliveries.labels("sent" if sent else "failed").inc()
-            if not sent:
+            outcome = await self._webhook.send(alert)
+            self._metrics.deliveries.labels("sent" if outcome == "sent" else "failed").inc()
+            if outcome == "sent":
+                await self._write(alerts.mark_sent, self._store.db, "webhook", alert)
+            elif outcome == "unreachable":
                 return False
-            await self._write(alerts.mark_sent, self._store.db, "webhook", alert)
-        return True
+            else:
+                # It may be this one message, which must not hold up the later ones.
+                all_sent = False
+        return all_sent
 
     def _write(self, work: Callable[[*Arguments], T], *arguments: *Arguments) -> Awaitable[T]:
         """Run on the one thread that may use the store's connection."""

@@ -157,10 +157,13 @@ def _number(db: sqlite3.Connection, entries: list[Entry], now: int) -> None:
 
 
 def _ask_for_judging(db: sqlite3.Connection, entries: list[Entry], now: int) -> None:
+    (oldest,) = db.execute("SELECT min(stored) FROM posts").fetchone()
     since: dict[str, int] = {}
     for entry in entries:
         news = _FILE_NEWS_SECONDS if entry.post.source == FILE_SOURCE else _NEWS_SECONDS
-        if entry.timed and entry.time >= now - news:
+        # What came while the monitor was away is still news. What came before it ever ran is not.
+        told = entry.arrived if entry.arrived >= (oldest or now) else now
+        if entry.timed and entry.time >= told - news:
             for brand in entry.post.brands:
                 since[brand.name] = min(entry.time, since.get(brand.name, now))
     db.executemany(

@@ -2,6 +2,7 @@
 
 import html
 import logging
+from typing import Literal
 
 import aiohttp
 
@@ -21,21 +22,21 @@ class Webhook:
     def __init__(self, url: Secret) -> None:
         self._url = checked_url(url.reveal(), "MOODWIRE_WEBHOOK_URL")
 
-    async def send(self, alert: Alert) -> bool:
-        """Whether the other side took the alert. If not, the log says why."""
+    async def send(self, alert: Alert) -> Literal["sent", "refused", "unreachable"]:
+        """Unless the alert was sent, the log says why."""
         try:
             async with (
                 aiohttp.ClientSession(timeout=_TIMEOUT) as session,
                 session.post(self._url, json=message(alert), allow_redirects=False) as response,
             ):
                 if 200 <= response.status < 300:
-                    return True
-                cause = f"HTTP {response.status}"
+                    return "sent"
+                _warn(f"HTTP {response.status}")
+                return "refused"
         except (aiohttp.ClientError, TimeoutError) as error:
             # Only its class: its text has the URL.
-            cause = type(error).__name__
-        log.warning("The webhook did not take an alert (%s); check MOODWIRE_WEBHOOK_URL", cause)
-        return False
+            _warn(type(error).__name__)
+            return "unreachable"
 
 
 def message(alert: Alert) -> dict[str, object]:
@@ -55,6 +56,10 @@ def message(alert: Alert) -> dict[str, object]:
             for text in (headline, "\n".join(lines), *quotes)
         ],
     }
+
+
+def _warn(cause: str) -> None:
+    log.warning("The webhook did not take an alert (%s); check MOODWIRE_WEBHOOK_URL", cause)
 
 
 def _escaped(text: str) -> str:

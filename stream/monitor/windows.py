@@ -3,12 +3,28 @@
 import sqlite3
 from collections import defaultdict
 
-from moodwire.stream.monitor.counts import CATEGORIES, ORIGINALS, Counts, total
+import msgspec
+
+from moodwire.posts.record import BrandSentiment
+from moodwire.stream.monitor.counts import total
 from moodwire.stream.monitor.database import MINUTE, among, transaction
-from moodwire.stream.monitor.entry import COLUMNS, SERIAL_BITS, from_row
+from moodwire.stream.monitor.entry import SERIAL_BITS
+from moodwire.stream.monitor.queries import series
 from moodwire.stream.monitor.records import Window, utc
 
 _CHANGES_AT_ONCE = 2000
+
+
+class _Authorship(msgspec.Struct, gc=False):
+    """The little of a stored record that its window needs; the text is most of the rest."""
+
+    source: str | None
+    author_id: str | None
+    repost: bool
+    brands: list[BrandSentiment]
+
+
+_decode_authorship = msgspec.json.Decoder(_Authorship).decode
 
 
 def unsent(db: sqlite3.Connection) -> list[Window]:
@@ -35,20 +51,17 @@ def key_of(window: Window) -> bytes:
 
 def _minute(db: sqlite3.Connection, start: int, changed_brands: list[str]) -> list[Window]:
     # A brand whose last post was deleted gets a window of zeros.
-    empty = dict.fromkeys(CATEGORIES, 0)
-    tallies = defaultdict(empty.copy, {name: empty.copy() for name in changed_brands})
-    authors = defaultdict(set)
-    rows = db.execute(
-        f"SELECT {COLUMNS} FROM posts WHERE key >= ? AND key < ?",
+    authors: dict[str, set[object]] = defaultdict(set, {name: set() for name in changed_brands})
+    for record, copy in db.execute(
+        "SELECT record, copy FROM posts WHERE key >= ? AND key < ?",
         (start << SERIAL_BITS, start + MINUTE << SERIAL_BITS),
-    )
-    for entry in map(from_row, rows):
-        for brand in entry.post.brands:
-            category = entry.category(brand)
-            tallies[brand.name][category] += 1
-            if entry.post.author_id and category in ORIGINALS:
-                authors[brand.name].add((entry.post.source, entry.post.author_id))
-    by_brand = {name: Counts(*tally.values()) for name, tally in tallies.items()}
+    ):
+        post = _decode_authorship(record)
+        for brand in post.brands:
+            people = authors[brand.name]
+            if post.author_id and not post.repost and not copy:
+                people.add((post.source, post.author_id))
+    by_brand = {name: series(db, name, start, start + MINUTE, MINUTE)[0] for name in authors}
     all_brands, begins, ends = total(by_brand.values()), utc(start), utc(start + MINUTE)
     return [
         Window(

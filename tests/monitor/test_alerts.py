@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from moodwire.stream.monitor import alerts, detector, webhook
+from moodwire.stream.monitor.batch import Batch
 from moodwire.stream.monitor.database import DAY, HOUR, MINUTE
+from moodwire.stream.monitor.entry import place
 from moodwire.stream.monitor.records import Example
 from moodwire.stream.monitor.store import Store
 from tests.support.monitor import NOON, add, complaints, scored, usual_posts
@@ -97,6 +99,15 @@ def test_a_restart_neither_loses_nor_repeats_an_alert(store):
     assert judge(restarted(), *complaints(NOON + 1), now=NOON + 600) == []
     assert alerts.unsent(store.db, "topic") == []
     assert [waiting.id for waiting in alerts.unsent(store.db, "webhook")] == [alert.id]
+
+
+def test_an_incident_during_a_long_absence_is_told_unless_the_store_is_new(store, tmp_path):
+    new_store, later = Store(tmp_path / "new.sqlite", 30), NOON + 5 * HOUR
+    backlog = [*usual_posts(NOON - HOUR, NOON + 60), *complaints(NOON + 60)]
+    for each, raised in (store, 1), (new_store, 0):
+        each.add(Batch([place(post, post.created_at.timestamp()) for post in backlog]), later)
+        assert len(alerts.judge(each.db, [], later)) == raised
+    new_store.close()
 
 
 def test_a_deleted_example_is_not_sent(store):

@@ -106,6 +106,16 @@ async def test_an_alert_outlasts_a_broken_webhook_and_a_restart(publisher, tmp_p
     assert "hush-hush" not in caplog.text
 
 
+async def test_a_refused_alert_is_tried_again_and_none_is_sent_twice(publisher, tmp_path, slack):
+    slack.statuses, brands = [400], ["zorbix", "quellon"]
+    await send(publisher, usual_posts(NOON - HOUR, NOON, brands=brands))
+    await send(publisher, complaints(NOON, brands=brands))
+    async with running_monitor(publisher, tmp_path, webhook_url=slack.url):
+        await until(lambda: len(slack.messages) == 2)
+    headlines = [message["text"].partition(":")[0] for message in slack.messages]
+    assert sorted(headline.split()[-1] for headline in headlines) == ["quellon", "zorbix"]
+
+
 async def test_offsets_move_only_after_storing(kafka_cluster, tmp_path, monkeypatch):
     def disk_full(*_):
         raise sqlite3.OperationalError("database or disk is full")
