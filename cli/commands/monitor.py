@@ -4,7 +4,7 @@ from moodwire.cli.settings import with_settings
 from moodwire.models.settings import StateSettings
 from moodwire.stream.settings.kafka import KafkaSettings
 from moodwire.stream.settings.metrics import MONITOR_PORT, MetricsSettings
-from moodwire.stream.settings.monitor import MonitorSettings
+from moodwire.stream.settings.monitor import ConsoleSettings, MonitorSettings
 
 
 @click.command()
@@ -45,4 +45,29 @@ def monitor(
     run_process(serve())
 
 
-COMMANDS = [monitor]
+@click.command()
+@with_settings(settings=ConsoleSettings, state=StateSettings)
+def console(settings: ConsoleSettings, state: StateSettings) -> None:
+    """Serve the console on what is already stored, without Kafka.
+
+    \b
+    Examples:
+      moodwire run file:posts.csv --brand 'klm=klm' && moodwire console
+    """
+    import asyncio
+    import time
+
+    from moodwire.stream.monitor.console.server import build_console, serve_console
+    from moodwire.stream.monitor.database import reading, store_path
+
+    async def serve() -> None:
+        async with serve_console(app, settings):
+            await asyncio.Event().wait()
+
+    store = store_path(state.data_dir)
+    with reading(store):  # fails now, with the reason, if there is no store to show
+        app = build_console(settings, store, connected=dict, clock=time.time)
+    asyncio.run(serve())
+
+
+COMMANDS = [monitor, console]

@@ -16,15 +16,14 @@ from moodwire.posts.record import encode
 from moodwire.stream.lean_records import Fetched
 from moodwire.stream.monitor import alerts, queries, windows
 from moodwire.stream.monitor.batch import decode_batch
-from moodwire.stream.monitor.console.server import build_console
+from moodwire.stream.monitor.console.server import build_console, serve_console
 from moodwire.stream.monitor.database import HOUR, MINUTE, explained, store_path
 from moodwire.stream.monitor.metrics import MonitorMetrics
 from moodwire.stream.monitor.store import Receipt, Store
 from moodwire.stream.monitor.webhook import Webhook
 from moodwire.stream.publisher import Publisher
 from moodwire.stream.reader import Reader
-from moodwire.stream.serving import serve
-from moodwire.stream.settings.monitor import CONSOLE_PORT, MonitorSettings
+from moodwire.stream.settings.monitor import MonitorSettings
 from moodwire.stream.tasks import until_first_ends
 from moodwire.stream.topics import Topics
 
@@ -74,12 +73,10 @@ class Monitor:
 
     async def run(self, publisher: Publisher, stop: asyncio.Event) -> None:
         """Work until `stop`, then send the windows and alerts that are left."""
-        topics, settings = publisher.topics, self._settings
+        topics = publisher.topics
         reader = Reader(publisher.cluster, GROUP, [topics.scored, topics.deleted, topics.dead])
-        address = settings.console_host, settings.console_port
         try:
-            async with serve(self._console, "console", *address, CONSOLE_PORT) as url, reader:
-                log.info("Console at %s", url)
+            async with serve_console(self._console, self._settings) as url, reader:
                 self.url, self._progressed = url, time.monotonic()
                 self.ready.set()
                 await until_first_ends(

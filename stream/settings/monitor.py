@@ -7,10 +7,7 @@ from moodwire.posts.secret import Secret
 CONSOLE_PORT = 8750
 
 
-class MonitorSettings(Struct, frozen=True):
-    keep_days: Annotated[
-        float, Meta(gt=0, le=1e5, description="Days that a post is kept, from when it was stored.")
-    ] = 30
+class ConsoleSettings(Struct, frozen=True):
     console_host: Annotated[
         str, Meta(description="Address that the console binds; off loopback it needs a token.")
     ] = "127.0.0.1"
@@ -23,4 +20,10 @@ class MonitorSettings(Struct, frozen=True):
         Meta(description="Host names that the console also answers to, separated by commas."),
     ] = None
     console_token: Secret | None = None
+
+
+class MonitorSettings(ConsoleSettings, frozen=True):
+    keep_days: Annotated[
+        float, Meta(gt=0, le=1e5, description="Days that a post is kept, from when it was stored.")
+    ] = 30
     webhook_url: Secret | None = None

@@ -1,4 +1,7 @@
+import subprocess
+import sys
 from base64 import b64encode
+from urllib.request import urlopen
 
 import pytest
 from aiohttp.test_utils import TestClient, TestServer
@@ -122,3 +125,16 @@ async def test_pages_of_posts_miss_and_repeat_none(console, monitor_store):
             ids += [post["id"] for post in page["posts"]]
             question = {"before": page["next"]}
     assert ids == [str(n) for n in reversed(range(120))]
+
+
+def test_the_console_command_shows_a_store_without_kafka(monitor_store):
+    add(monitor_store, scored(text="kept from an earlier run"))
+    command = [sys.executable, "-P", "-m", "moodwire.cli", "console", "--console-port", "0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            url = process.stderr.readline().split()[-1]
+            assert url.startswith("http://127.0.0.1:")
+            with urlopen(f"{url}/api/posts?brand=zorbix") as response:
+                assert b"kept from an earlier run" in response.read()
+        finally:
+            process.terminate()

@@ -153,5 +153,6 @@ def test_a_wrong_webhook_url_is_refused_without_being_shown(tmp_path, url):
     assert "hush-hush" not in str(refusal.value)
 
 
-def test_the_command_says_what_it_lacks(cli):
+def test_the_commands_say_what_they_lack(cli):
+    assert "no store at" in cli("console").stderr
     assert "--broker" in cli("monitor", "--metrics-port", 0).stderr

@@ -11,7 +11,7 @@ from yarl import URL
 
 from moodwire.posts.errors import MoodwireError
 from moodwire.stream.serving import is_loopback
-from moodwire.stream.settings.monitor import MonitorSettings
+from moodwire.stream.settings.monitor import ConsoleSettings
 
 _HEADERS = {
     "Content-Security-Policy": (
@@ -24,7 +24,7 @@ _HEADERS = {
 }
 
 
-def guard(settings: MonitorSettings) -> Middleware:
+def guard(settings: ConsoleSettings) -> Middleware:
     """Checks Host, Origin and the token of every request."""
     token = settings.console_token.reveal() if settings.console_token else ""
     listed = (settings.console_names or "").replace(",", " ").split()

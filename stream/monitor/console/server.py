@@ -1,8 +1,10 @@
 """The console's routes. Each question is answered on a thread, from its own view of the store."""
 
 import asyncio
+import logging
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import TypeVar
 
@@ -18,7 +20,10 @@ from moodwire.stream.monitor.console import views
 from moodwire.stream.monitor.console.guard import guard
 from moodwire.stream.monitor.database import reading
 from moodwire.stream.monitor.export import write_posts
-from moodwire.stream.settings.monitor import MonitorSettings
+from moodwire.stream.serving import serve
+from moodwire.stream.settings.monitor import CONSOLE_PORT, ConsoleSettings
+
+log = logging.getLogger(__name__)
 
 Question = TypeVar("Question")
 
@@ -26,7 +31,7 @@ _STATIC = Path(__file__).parent / "static"
 
 
 def build_console(
-    settings: MonitorSettings,
+    settings: ConsoleSettings,
     store: Path,
     connected: Callable[[], Mapping[str, bool]],
     clock: Callable[[], float],
@@ -56,6 +61,15 @@ def build_console(
     app.router.add_get("/api/terms", answering(views.PostsQuestion, views.rising_terms))
     app.router.add_get("/api/posts.csv", answering(views.PostsQuestion, _download))
     return app
+
+
+@asynccontextmanager
+async def serve_console(app: web.Application, settings: ConsoleSettings) -> AsyncIterator[str]:
+    """Serve until the block ends, and yield the URL."""
+    address = settings.console_host, settings.console_port
+    async with serve(app, "console", *address, CONSOLE_PORT) as url:
+        log.info("Console at %s", url)
+        yield url
 
 
 async def _page(_: web.Request) -> web.FileResponse:

@@ -167,5 +167,6 @@ def _post(entry: Entry, name: str) -> Answer:
         "skipped": post.skipped,
         "lang": post.lang,
         "source": post.source,
+        "undated": post.created_at is None,
         "edited": post.edited_at is not None,
     }

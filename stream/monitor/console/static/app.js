@@ -7,7 +7,9 @@ import { showPosts } from "./posts.js";
 import { Refusal, ask, choose, chosen } from "./state.js";
 
 const REFRESH_MS = 2000;
-const RANGES = ["1h", "6h", "24h", "7d", "30d"].map((name) => [name, name]).concat([["all", "All"]]);
+const RANGES = ["1h", "6h", "24h", "7d", "30d"]
+  .map((name) => [name, name])
+  .concat([["all", "All"]]);
 
 let turn = 0;
 let timer = null;
@@ -36,9 +38,15 @@ async function render(board, isCurrent) {
   if (!board.chart) return showWelcome(board);
   // Left alone, the page follows whichever brand is in trouble; a search or a chosen time stays put.
   if (!chosen().brand && (chosen().start || chosen().search)) {
-    history.replaceState(null, "", `${location.hash}&brand=${encodeURIComponent(board.chart.brand)}`);
+    history.replaceState(
+      null,
+      "",
+      `${location.hash}&brand=${encodeURIComponent(board.chart.brand)}`,
+    );
   }
-  showChoices($("#ranges"), RANGES, board.period.range, (range) => choose({ range, start: null, end: null }));
+  showChoices($("#ranges"), RANGES, board.period.range, (range) =>
+    choose({ range, start: null, end: null }),
+  );
   showBoard(board);
   showChart(board);
   await showPosts(board, isCurrent);
@@ -46,7 +54,10 @@ async function render(board, isCurrent) {
 
 function showTrouble(error) {
   const since = shown ? ` These figures are from ${moment(shown.now)}.` : "";
-  const cause = error instanceof Refusal ? `The monitor refused: ${error.message}` : "The monitor does not answer.";
+  const cause =
+    error instanceof Refusal
+      ? `The monitor refused: ${error.message}`
+      : "The monitor does not answer.";
   document.body.classList.add("stale", "offline");
   show($("#notice"), cause + since);
 }

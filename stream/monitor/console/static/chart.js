@@ -4,8 +4,15 @@ import * as format from "./format.js";
 import { DAY, HOUR, MINUTE } from "./format.js";
 import { choose, chosen } from "./state.js";
 
-const TICK_STEPS = [5 * MINUTE, 10 * MINUTE, 30 * MINUTE, HOUR, 2 * HOUR, 3 * HOUR, 6 * HOUR]
-  .concat([1, 2, 7, 14, 30, 91, 365, 1826, 7305].map((days) => days * DAY));
+const TICK_STEPS = [
+  5 * MINUTE,
+  10 * MINUTE,
+  30 * MINUTE,
+  HOUR,
+  2 * HOUR,
+  3 * HOUR,
+  6 * HOUR,
+].concat([1, 2, 7, 14, 30, 91, 365, 1826, 7305].map((days) => days * DAY));
 const STACK = {
   negative: (point) => point.negative,
   neutral: (point) => point.neutral,
@@ -77,7 +84,9 @@ function drawSentiment() {
     const outline = [...run.map((i) => edge(i, 1)), ...run.toReversed().map((i) => edge(i, 0))];
     return `M${outline.join("L")}Z`;
   });
-  const dots = spots(points).filter((spot, i, all) => spot && !all[i + 1] && (!all[i - 1] || i === all.length - 1));
+  const dots = spots(points).filter(
+    (spot, i, all) => spot && !all[i + 1] && (!all[i - 1] || i === all.length - 1),
+  );
   return [
     label(0, rem * 0.9, "Net sentiment", "start", "title"),
     ...ticks.flatMap((tick) => rule(y(tick), format.net(tick), tick ? "grid" : "zero")),
@@ -132,7 +141,8 @@ function drawTimes() {
   const labels = [];
   for (let time = Math.ceil((start - zone) / step) * step + zone; time < end; time += step) {
     const text = (time - zone) % DAY ? format.clock(time) : format.day(time + HOUR);
-    if (x(time) < right - 1.25 * rem) labels.push(label(x(time), bottom + 1.15 * rem, text, "middle"));
+    if (x(time) < right - 1.25 * rem)
+      labels.push(label(x(time), bottom + 1.15 * rem, text, "middle"));
   }
   return labels;
 }
@@ -145,8 +155,18 @@ function marks() {
     .map(({ name, last_post }) => ({ source: name, start: last_post, end: board.now }));
   const incidents = board.alerts.filter(({ alert }) => alert.brand === brand);
   return [
-    ...incidents.map(({ alert, until }) => ["incident", Date.parse(alert.start) / 1000, until, "Alert"]),
-    ...[...outages, ...silences].map((gap) => ["outage", gap.start, gap.end, `No posts from ${gap.source}`]),
+    ...incidents.map(({ alert, until }) => [
+      "incident",
+      Date.parse(alert.start) / 1000,
+      until,
+      "Alert",
+    ]),
+    ...[...outages, ...silences].map((gap) => [
+      "outage",
+      gap.start,
+      gap.end,
+      `No posts from ${gap.source}`,
+    ]),
     ...models.map(({ time, model }) => ["model", time, time, "New model", `New model: ${model}`]),
   ].filter(([, start, end]) => start < board.period.end && end >= board.period.start);
 }
@@ -190,7 +210,10 @@ function drawCursor() {
   const tip = $("#tip");
   tip.hidden = cursor === null;
   show($("#cursor"), cursor !== null && strip("cursor", start, end));
-  show(tip, rows.map(([name, value]) => html("p", {}, value && name, html("b", {}, value || name))));
+  show(
+    tip,
+    rows.map(([name, value]) => html("p", {}, value && name, html("b", {}, value || name))),
+  );
   const fits = frame.x(end) + 8 + tip.offsetWidth < frame.right;
   tip.style.left = `${Math.max(0, fits ? frame.x(end) + 8 : frame.x(start) - 8 - tip.offsetWidth)}px`;
 }
@@ -201,7 +224,8 @@ function moveTo(index) {
 }
 
 function follow(event) {
-  const across = (event.clientX - chart.getBoundingClientRect().left - frame.left) / (frame.right - frame.left);
+  const across =
+    (event.clientX - chart.getBoundingClientRect().left - frame.left) / (frame.right - frame.left);
   moveTo(Math.floor(across * board.chart.points.length));
 }
 
@@ -214,7 +238,14 @@ chart.onclick = (event) => {
 };
 chart.onkeydown = (event) => {
   const from = cursor ?? board.chart.points.length - 1;
-  const move = { ArrowLeft: -1, ArrowRight: 1, PageUp: -10, PageDown: 10, Home: -Infinity, End: Infinity };
+  const move = {
+    ArrowLeft: -1,
+    ArrowRight: 1,
+    PageUp: -10,
+    PageDown: 10,
+    Home: -Infinity,
+    End: Infinity,
+  };
   if (event.altKey || event.metaKey) return;
   if (event.key in move) moveTo(from + move[event.key]);
   else if (event.key === "Enter" || event.key === " ") choose(stepAt(from));

@@ -50,7 +50,8 @@ export function ago(seconds) {
 }
 
 export function length(seconds) {
-  const [size, unit] = seconds < HOUR ? [MINUTE, "minute"] : seconds < DAY ? [HOUR, "hour"] : [DAY, "day"];
+  const [size, unit] =
+    seconds < HOUR ? [MINUTE, "minute"] : seconds < DAY ? [HOUR, "hour"] : [DAY, "day"];
   return seconds === size ? unit : `${seconds / size} ${unit}s`;
 }
 

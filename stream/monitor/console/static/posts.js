@@ -4,8 +4,12 @@ import * as format from "./format.js";
 import { Refusal, ask, choose, chosen, query } from "./state.js";
 
 const CATEGORIES = [
-  [undefined, "All"], ["negative", "Negative"], ["neutral", "Neutral"], ["positive", "Positive"],
-  ["repost", "Reposts"], ["copy", "Copies"],
+  [undefined, "All"],
+  ["negative", "Negative"],
+  ["neutral", "Neutral"],
+  ["positive", "Positive"],
+  ["repost", "Reposts"],
+  ["copy", "Copies"],
 ];
 const SKIPPED = { unsupported_language: "Language not supported", no_text: "No text" };
 const TERMS_EVERY_MS = 10000;
@@ -23,7 +27,9 @@ export async function showPosts(board, isCurrent) {
   const view = question.brand + location.hash;
   showFilters(question);
   // The list holds still while someone is reading down it.
-  const reading = scroller.scrollTop > 0 || scroller.contains(getSelection().anchorNode) && !getSelection().isCollapsed;
+  const reading =
+    scroller.scrollTop > 0 ||
+    (scroller.contains(getSelection().anchorNode) && !getSelection().isCollapsed);
   if (view !== listed.view || !reading) {
     const page = await ask("posts", question).catch(refusedPage);
     if (!isCurrent()) return;
@@ -68,7 +74,9 @@ function list(latest) {
 }
 
 function postItem(post) {
-  const verdict = post.label ? `${format.capital(post.label)} ${format.net(post.score)}` : SKIPPED[post.skipped];
+  const verdict = post.label
+    ? `${format.capital(post.label)} ${format.net(post.score)}`
+    : SKIPPED[post.skipped];
   const apart = ["repost", "copy"].includes(post.category) && post.category;
   const link = linkTo(post);
   const attributes = { href: link, "data-key": post.id, target: "_blank", rel: "noreferrer" };
@@ -80,7 +88,9 @@ function postItem(post) {
       "footer",
       {},
       html("b", {}, verdict),
-      [post.lang, apart, post.edited && "edited"].filter(Boolean).map((note) => html("span", {}, note)),
+      [post.lang, apart, post.edited && "edited", post.undated && "undated"]
+        .filter(Boolean)
+        .map((note) => html("span", {}, note)),
       post.source && (link ? html("a", attributes, post.source) : html("span", {}, post.source)),
       html("time", {}, format.moment(post.time)),
     ),
@@ -96,13 +106,23 @@ function linkTo({ id, source }) {
 
 function showTerms({ terms, compared }) {
   const chip = ({ term, posts, expected }) =>
-    html("li", {}, html(
-      "button",
-      { "data-key": term, onclick: () => lookAtPosts({ search: term }) },
-      html("bdi", {}, term),
-      html("span", { class: "change" }, expected ? `×${(posts / expected).toFixed(posts < 10 * expected ? 1 : 0)}` : "new"),
-    ));
-  const none = compared ? "No word stands out from before." : "There are no earlier posts to compare with yet.";
+    html(
+      "li",
+      {},
+      html(
+        "button",
+        { "data-key": term, onclick: () => lookAtPosts({ search: term }) },
+        html("bdi", {}, term),
+        html(
+          "span",
+          { class: "change" },
+          expected ? `×${(posts / expected).toFixed(posts < 10 * expected ? 1 : 0)}` : "new",
+        ),
+      ),
+    );
+  const none = compared
+    ? "No word stands out from before."
+    : "There are no earlier posts to compare with yet.";
   show($("#terms ol"), terms.length ? terms.map(chip) : empty(none));
 }
 
