@@ -14,6 +14,7 @@ from aiokafka.helpers import create_ssl_context
 
 from moodwire.posts.errors import MoodwireError
 from moodwire.stream.backpressure import Backpressure
+from moodwire.stream.client_logs import calm_client_logs
 from moodwire.stream.settings.kafka import KafkaSettings
 from moodwire.stream.topics import Topics, create_topics, read_batch_limits, topics_of
 
@@ -53,6 +54,7 @@ def client_options(settings: KafkaSettings) -> dict[str, Any]:
 
 async def connect(settings: KafkaSettings) -> Cluster:
     """Wait for Kafka, which may still be starting, and create the topics that it lacks."""
+    calm_client_logs()
     patience = min(settings.broker_timeout, _LONGEST_START_SECONDS)
     cause = ""
     try:

@@ -11,6 +11,7 @@ from prometheus_client import CollectorRegistry
 
 from moodwire.models.settings import ModelSettings
 from moodwire.posts.brands import LiveBrands
+from moodwire.posts.errors import MoodwireError
 from moodwire.posts.record import Scored
 from moodwire.stream.publisher import Publisher
 from moodwire.stream.reader import Reader
@@ -25,6 +26,7 @@ from moodwire.stream.worker.watchdog import Watchdog
 log = logging.getLogger(__name__)
 
 GROUP = "moodwire-worker"
+_LONGEST_STOP_SECONDS = 20
 _LATEST_RESULTS = 6
 _SECONDS_BETWEEN_WARNINGS = 10
 
@@ -43,6 +45,7 @@ class Worker:
     ) -> None:
         self._publisher, self._topics, self._settings = publisher, publisher.topics, settings
         self._metrics = WorkerMetrics(registry)
+        log.info("Loading the model; the very first time, compiling it takes a while")
         self._reloader = Reloader(model, data_dir, brands, self._metrics)
         self.classifier = self._reloader.classifier
         self.latest: deque[Scored] = deque(maxlen=_LATEST_RESULTS)
@@ -58,7 +61,7 @@ class Worker:
     async def run(self, stop: asyncio.Event) -> None:
         """Score until `stop`, then finish the batch under way and commit."""
         try:
-            await until_first_ends(self._serve(stop), self._watchdog.watch())
+            await until_first_ends(self._serve(stop), self._watchdog.watch(), _limit_stopping(stop))
         finally:
             self._scoring.shutdown(wait=False)
 
@@ -100,3 +103,12 @@ class Worker:
                 "Sent offset %d of %s/%d to %s: %.200r",
                 *(record.offset, record.topic, record.partition, self._topics.dead, refusal.reason),
             )
+
+
+async def _limit_stopping(stop: asyncio.Event) -> None:
+    await stop.wait()
+    await asyncio.sleep(_LONGEST_STOP_SECONDS)
+    raise MoodwireError(
+        f"could not finish the last batch in {_LONGEST_STOP_SECONDS} s; "
+        "it stays in Kafka, and the next worker scores it again"
+    )

@@ -11,7 +11,8 @@ from moodwire.stream.reader import Reader
 from moodwire.stream.worker.metrics import WorkerMetrics
 
 _TICK_SECONDS = 1
-_UNHEALTHY_SHARE = 0.25
+# Longer than the pause after another worker is killed.
+_UNHEALTHY_SECONDS = 15
 
 
 class Watchdog:
@@ -27,7 +28,7 @@ class Watchdog:
     def health(self) -> str | None:
         if not self._started:
             return "the worker has not joined its group yet"
-        if self._stalled_seconds > max(self._stall_timeout * _UNHEALTHY_SHARE, 3 * _TICK_SECONDS):
+        if self._stalled_seconds > min(_UNHEALTHY_SECONDS, self._stall_timeout / 2):
             return self._stall()
         return None
 

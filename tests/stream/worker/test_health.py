@@ -9,7 +9,7 @@ from moodwire.posts.errors import MoodwireError
 from moodwire.stream.kafka import connect
 from moodwire.stream.reader import Reader
 from moodwire.stream.settings.kafka import KafkaSettings
-from moodwire.stream.worker import watchdog
+from moodwire.stream.worker import service, watchdog
 from tests.support.kafka import KafkaServer, produce
 from tests.support.worker import eventually, post, results, running_worker
 
@@ -31,6 +31,19 @@ async def test_a_model_that_hangs_turns_unhealthy_then_exits(embedded_cluster, t
     release.set()
 
 
+async def test_a_stop_does_not_wait_for_ever(embedded_cluster, tmp_path, monkeypatch):
+    monkeypatch.setattr(service, "_LONGEST_STOP_SECONDS", 0.1)
+    delivering = asyncio.Event()
+
+    def never_deliver(_, publisher):
+        publisher.publish = lambda *_: delivering.set() or asyncio.Future()
+
+    produce(embedded_cluster.settings.broker, embedded_cluster.topics.raw, [post(1)])
+    with pytest.raises(MoodwireError, match="could not finish the last batch"):
+        async with running_worker(embedded_cluster, tmp_path, prepare=never_deliver):
+            await delivering.wait()
+
+
 async def test_waiting_for_a_slow_consumer_is_no_stall(embedded_cluster, tmp_path, monkeypatch):
     monkeypatch.setattr(watchdog, "_TICK_SECONDS", 0.05)
     topics = embedded_cluster.topics
@@ -48,7 +61,7 @@ async def test_waiting_for_a_slow_consumer_is_no_stall(embedded_cluster, tmp_pat
 
 
 @pytest.mark.usefixtures("kafka_tool")
-async def test_a_broker_outage_is_unhealthy_and_then_survived(tmp_path):
+async def test_a_broker_outage_is_unhealthy_and_then_survived(tmp_path, caplog):
     with KafkaServer(tmp_path) as server:
         cluster = await connect(KafkaSettings(server.address))
         async with running_worker(cluster, tmp_path) as worker:
@@ -56,7 +69,7 @@ async def test_a_broker_outage_is_unhealthy_and_then_survived(tmp_path):
             await eventually(lambda: worker.metric("posts_scored_total") and not worker.health())
             server.stop()
             with pytest.MonkeyPatch.context() as patch:
-                patch.setattr(watchdog, "_UNHEALTHY_SHARE", 0)
+                patch.setattr(watchdog, "_UNHEALTHY_SECONDS", 3)
                 await eventually(worker.health)
                 await asyncio.to_thread(server.start)
                 posts = map(post, range(1, 11))
@@ -64,3 +77,4 @@ async def test_a_broker_outage_is_unhealthy_and_then_survived(tmp_path):
                 scored = await asyncio.to_thread(results, cluster, ids=11)
                 await eventually(lambda: not worker.health())
     assert {int(result["id"]) for result in scored} == set(range(11))
+    assert caplog.text.count("Unable connect") < 10
