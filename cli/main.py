@@ -13,7 +13,7 @@ from moodwire.posts.errors import MoodwireError
 
 _EXTRA_BY_MODULE = {
     **dict.fromkeys(["gensim", "keras", "langdetect", "matplotlib", "scipy"], "train"),
-    **dict.fromkeys(["sklearn", "tensorflow", "tokenizers"], "train"),
+    **dict.fromkeys(["sklearn", "tensorflow"], "train"),
     **dict.fromkeys(["torch", "transformers"], "teacher"),
 }
 

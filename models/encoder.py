@@ -86,7 +86,7 @@ class Encoder:
             start, done = stop, done + len(codes)
 
     def _encode(self, codes: Codes, ends: NDArray[np.int64]) -> tuple[Pieces, NDArray[np.int32]]:
-        most_new_words = len(codes) // 2
+        most_new_words = np.count_nonzero(codes <= SPACE)
         if (
             self._word_count + most_new_words > _CACHED_WORDS
             or self._offsets[self._word_count] > _CACHED_PIECES

@@ -76,7 +76,7 @@ class FoldedEngine:
 
 def _longest_row(matrix: NDArray[np.floating]) -> float:
     parts = (part.astype(np.float32) for part in np.array_split(matrix, len(matrix) // 4096 + 1))
-    return max(float(np.einsum("ij,ij->i", part, part).max()) for part in parts) ** 0.5
+    return float(np.sqrt(max(np.einsum("ij,ij->i", part, part).max() for part in parts)))
 
 
 @njit(cache=True, nogil=True)

@@ -34,7 +34,7 @@ GRAM_STEPS_PER_NAT = 4
 _WORD_STEPS_PER_NAT = 2
 # A word counts only so much against a language: names and borrowed words occur in all of them.
 _NATS_PER_WORD, _NATS_PER_LETTER = 3.0, 0.6
-_TRUST_IN_UNKNOWN_WORD = 0.7
+_TENTHS_OF_TRUST_IN_UNKNOWN_WORD = 7
 _NATS_PER_UNKNOWN_LETTER = 10
 # Other scripts say more in fewer letters, and seldom turn up in a Latin post by chance.
 _LAST_LATIN_LETTER, _WEIGHT_OF_OTHER_LETTERS = 0x1EFF, 6
@@ -92,52 +92,76 @@ def _weigh(
     grams: Table, rows: NDArray[np.int8], languages: int, codes: Codes, is_letter: NDArray[np.bool_]
 ) -> NDArray[np.int8]:
     evidence = np.zeros((np.count_nonzero(codes == LINE_END), COLUMNS), np.int8)
-    line_total = np.zeros(COLUMNS, np.float32)
-    word_total = np.zeros(COLUMNS, np.int32)
-    line = start = 0
+    line_total, word_total = np.zeros(COLUMNS, np.int32), np.zeros(COLUMNS, np.int32)
+    keys = np.empty(LONGEST_GRAM * (len(codes) + 2), np.uint64)
+    line = start = letters = emoji = 0
     for at in range(len(codes)):
         if is_letter[at]:
             continue
         if start < at:
-            known = _sum_rows(grams, rows, codes[start:at], word_total)
-            steps = np.float32(_WORD_STEPS_PER_NAT * (1 if known else _TRUST_IN_UNKNOWN_WORD))
-            letters = _count_letters(codes[start:at])
-            best = word_total[:languages].max()
-            floor = np.float32(-_NATS_PER_WORD - _NATS_PER_LETTER * letters)
-            for column in range(languages):
-                nats = np.float32(word_total[column] - best) / np.float32(GRAM_STEPS_PER_NAT)
-                line_total[column] += max(nats, floor) * steps
-            line_total[LETTERS] += letters
+            word = codes[start:at]
+            count = _gram_keys(grams.seed, word, keys)
+            known = _sum_rows(grams.slots, rows, keys[:count], len(word), word_total)
+            size = _count_letters(word)
+            trust = 10 if known else _TENTHS_OF_TRUST_IN_UNKNOWN_WORD
+            floor = np.int32(-(_NATS_PER_WORD + _NATS_PER_LETTER * size) * GRAM_STEPS_PER_NAT)
+            best = _highest(word_total, languages)
+            for column in range(COLUMNS):
+                line_total[column] += max(np.int32(word_total[column] - best), floor) * trust
+            letters += size
         start = at + 1
         if 0x2600 <= codes[at] <= 0x27BF or 0x1F000 <= codes[at] <= 0x1FAFF:
-            line_total[EMOJI] += 1
+            emoji += 1
         elif codes[at] == LINE_END:
-            _store(line_total, languages, evidence[line])
-            line += 1
+            _move_to_bytes(line_total, languages, evidence[line])
+            evidence[line, LETTERS], evidence[line, EMOJI] = min(letters, 127), min(emoji, 127)
+            line, letters, emoji = line + 1, 0, 0
     return evidence
 
 
 @njit(cache=True)
-def _sum_rows(grams: Table, rows: NDArray[np.int8], word: Codes, total: NDArray[np.int32]) -> bool:
-    """Sum into `total` the rows of `word`, a space on either side. Is the whole word known?"""
+def _gram_keys(seed: np.uint64, word: Codes, keys: NDArray[np.uint64]) -> int:
+    """With a space on either side: first the letters, then the other grams, then the whole."""
+    space = extend(seed, SPACE)
+    whole = one_back = space
+    two_back = seed
+    count = len(word)
+    for at in range(len(word) + 1):
+        code = word[at] if at < len(word) else np.uint32(SPACE)
+        letter, pair = extend(seed, code), extend(one_back, code)
+        if at < len(word):
+            keys[at] = letter
+        keys[count] = pair
+        keys[count + 1] = extend(two_back, code) if at else space
+        count += 2
+        whole, one_back, two_back = extend(whole, code), letter, pair
+    keys[count] = space
+    keys[count + 1] = whole
+    # The whole of a one-letter word is its last trigram.
+    return count + 2 if len(word) > 1 else count + 1
+
+
+@njit(cache=True)
+def _sum_rows(
+    slots: NDArray[np.uint64],
+    rows: NDArray[np.int8],
+    keys: NDArray[np.uint64],
+    letters: int,
+    total: NDArray[np.int32],
+) -> bool:
+    """Sum the rows of a word's keys into `total`. Was the last of them, the whole word, known?"""
+    found = keys.view(np.int64)
+    for at in range(len(keys)):
+        found[at] = find(slots, keys[at])
     total[:] = 0
-    known = False
-    for first in range(-1, len(word) + 1):
-        key = grams.seed
-        for at in range(first, len(word) + 1):
-            key = extend(key, word[at] if 0 <= at < len(word) else SPACE)
-            is_whole_word = first == -1 and at == len(word)
-            if at - first < LONGEST_GRAM or is_whole_word:
-                row = find(grams.slots, key)
-                if row != ABSENT:
-                    known |= is_whole_word
-                    for column in range(COLUMNS):
-                        total[column] += rows[row, column]
-                elif at == first:
-                    total[0] += _NATS_PER_UNKNOWN_LETTER * GRAM_STEPS_PER_NAT
-            elif first != -1:
-                break
-    return known
+    for at in range(len(found)):
+        if found[at] != ABSENT:
+            row = rows[found[at]]
+            for column in range(COLUMNS):
+                total[column] += row[column]
+        elif at < letters:
+            total[0] += _NATS_PER_UNKNOWN_LETTER * GRAM_STEPS_PER_NAT
+    return bool(found[-1] != ABSENT)
 
 
 @njit(cache=True)
@@ -150,10 +174,19 @@ def _count_letters(word: Codes) -> int:
 
 
 @njit(cache=True)
-def _store(total: NDArray[np.float32], languages: int, row: NDArray[np.int8]) -> None:
-    """Move `total` into a row of bytes. Only differences between languages matter."""
-    best = total[:languages].max()
+def _highest(total: NDArray[np.int32], languages: int) -> np.int32:
+    best: np.int32 = total[0]
+    for column in range(languages):
+        best = max(best, total[column])
+    return best
+
+
+@njit(cache=True)
+def _move_to_bytes(total: NDArray[np.int32], languages: int, row: NDArray[np.int8]) -> None:
+    """Only the differences between languages matter."""
+    best = _highest(total, languages)
+    scale = np.float32(_WORD_STEPS_PER_NAT / GRAM_STEPS_PER_NAT / 10)
     for column in range(COLUMNS):
-        value = total[column] - best if column < languages else total[column]
-        row[column] = np.rint(min(max(value, np.float32(-127)), np.float32(127)))
+        steps = np.float32(total[column] - best) * scale - np.float32(0.5)
+        row[column] = np.int32(max(steps, np.float32(-127)))
         total[column] = 0

@@ -17,7 +17,7 @@ _TEMPERATURES = np.geomspace(0.6, 2.5, 25)
 
 
 def calibrate(weights: Weights, probabilities: NDArray[np.float32], held: Examples) -> Weights:
-    """`probabilities` are what `weights` give for `held`. The result is a change of the last layer."""
+    """`probabilities` are what `weights` give for `held`. Only the last layer changes."""
     if len(probabilities) < _FEWEST_POSTS:
         return weights
     logits = np.log(probabilities + 1e-9)

@@ -76,6 +76,6 @@ def with_classes(corpus: Corpus, classes: int | None, fewest: int) -> Corpus:
         if found < fewest:
             other = ", or pass --classes 2" if label == "neutral" else ""
             raise MoodwireError(
-                f"training needs {fewest} different {label} posts and found {found}; add some{other}"
+                f"training needs {fewest} different {label} posts, not {found}; add some{other}"
             )
     return corpus if wanted == LABELS else corpus.take(np.flatnonzero(~neutral))

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from moodwire.models.language import UNDETERMINED, language_of_tag
 from moodwire.models.predictor import Predictor
-from moodwire.posts.errors import MoodwireError
-from moodwire.posts.files.reader import Row, read_labelled
+from moodwire.posts.files.reader import NoLabelsError, Row, read_labelled
 from moodwire.posts.files.settings import ReadSettings
 from moodwire.posts.record import LABELS, Label
 from moodwire.training.corpus import read_posts
@@ -67,9 +66,9 @@ def evaluate_files(
     for path in paths:
         try:
             rows += read_labelled(path, options)
-        except MoodwireError as error:
+        except NoLabelsError:
             posts = read_posts([path], options) if ignore_language else []
-            if "no labels" not in str(error) or not any(post.lang for post in posts):
+            if not any(post.lang for post in posts):
                 raise
             rows += [Row(post, None, 0, {}) for post in posts]
     texts, tags = [row.post.text for row in rows], [row.post.lang for row in rows]

@@ -1,4 +1,4 @@
-"""Learns a vocabulary of word pieces. Unlike the usual trainers, it gives the same one each time."""
+"""Learns a vocabulary of word pieces. Unlike the usual trainers, it never varies."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence

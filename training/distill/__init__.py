@@ -1,0 +1,1 @@
+"""Training the CNN on what a transformer says about unlabelled posts."""
