@@ -14,6 +14,8 @@ _last_shown: dict[object, float] = {}
 def calm_client_logs() -> None:
     for name in _LOGGERS:
         logging.getLogger(f"aiokafka{name}").addFilter(_is_news)
+    # That records expired before they were read is news, which it reports only at this level.
+    logging.getLogger("aiokafka.consumer.fetcher").setLevel(logging.INFO)
 
 
 def _is_news(record: logging.LogRecord) -> bool:

@@ -107,6 +107,8 @@ class System:
             # Raised in here, so that a file that was not written stays as it was.
             if self._source_failure:
                 raise self._source_failure
+        if plan.brands.current and not plan.scratch:
+            log.info("To look at the stored results, run: moodwire console")
 
     async def _start_broker(self, stack: AsyncExitStack) -> Cluster:
         if self._plan.kafka.broker:
