@@ -58,4 +58,6 @@ def gibberish(seed: int, count: int) -> Corpus:
 
 
 def _all_with(texts: list[str], target: tuple[float, float, float]) -> Corpus:
-    return Corpus(texts, [None] * len(texts), np.tile(np.array(target, np.float32), (len(texts), 1)))
+    return Corpus(
+        texts, [None] * len(texts), np.tile(np.array(target, np.float32), (len(texts), 1))
+    )
