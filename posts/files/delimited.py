@@ -15,6 +15,7 @@ from moodwire.posts.files.source import Source
 
 # The first is for a single column, where a comma is part of the text.
 _SEPARATORS = "\x1f\t,;|"
+_MAX_HEADER_CHARACTERS = 200_000
 _MAX_ROW_CHARACTERS = 1_000_000
 
 
@@ -158,7 +159,8 @@ def _split(line: str, separator: str) -> list[str]:
 
 
 def _first_lines(head: str) -> list[str]:
-    return list(islice(io.StringIO(head), header.SEARCHED_ROWS))
+    lines = islice(io.StringIO(head), header.SEARCHED_ROWS)
+    return [line[:_MAX_HEADER_CHARACTERS] for line in lines]
 
 
 def _first_rows(lines: list[str], separator: str, options: ReadSettings) -> list[list[str]]:

@@ -65,7 +65,7 @@ def no_header(source: Source, first_row: Sequence[Any], options: ReadSettings) -
 
 
 def add_row(table: Cells, line: int, cells: list[Any], text_index: int) -> BadRow | None:
-    """Add a row unless it is empty or repeats the header. Missing cells at its end are blank."""
+    """Add a row unless it is empty or repeats the header."""
     filled = [str(cell).strip() for cell in cells]
     width = len(table.names)
     if not any(filled) or filled == table.names:
@@ -77,5 +77,5 @@ def add_row(table: Cells, line: int, cells: list[Any], text_index: int) -> BadRo
         reason = f"the header has {width} cells and this row has {len(cells)}{hint}"
         return BadRow(line, reason, ",".join(filled))
     table.lines.append(line)
-    table.rows.append(cells[:width] + [""] * (width - len(cells)))
+    table.rows.append(cells[:width])
     return None

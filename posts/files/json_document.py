@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 import ijson
@@ -10,10 +11,9 @@ import ijson
 from moodwire.posts.files.objects import LIST_KEYS, sort_values
 from moodwire.posts.files.rows import Chunk
 from moodwire.posts.files.settings import ReadSettings
-from moodwire.posts.files.source import MAX_RECORD_CHARACTERS, Source
+from moodwire.posts.files.source import MAX_RECORD_CHARACTERS, Source, in_pieces
 
 MAX_DEPTH = 200
-_PIECE_CHARACTERS = 300_000
 _NOT_A_NUMBER = re.compile(r'(?<=[^\\]": )NaN(?=[,}\n])')
 
 
@@ -23,7 +23,7 @@ def read(source: Source, pieces: Iterable[str], options: ReadSettings) -> Iterat
     records = _Records(options.text_column or "text")
     line = 1
     try:
-        for piece in _bounded(pieces):
+        for piece in chain.from_iterable(map(in_pieces, pieces)):
             # The parser keeps no line numbers, so it is fed a line at a time.
             for part in io.StringIO(piece):
                 try:
@@ -40,13 +40,6 @@ def read(source: Source, pieces: Iterable[str], options: ReadSettings) -> Iterat
         raise source.error(
             f"line {line}: cannot read the JSON from here on ({cause}); repair the file"
         ) from None
-
-
-def _bounded(pieces: Iterable[str]) -> Iterator[str]:
-    """The events of a piece are all in memory at once."""
-    for piece in pieces:
-        for start in range(0, len(piece), _PIECE_CHARACTERS):
-            yield piece[start : start + _PIECE_CHARACTERS]
 
 
 def _strict(text: str) -> str:

@@ -16,7 +16,7 @@ import msgspec
 from moodwire.posts.errors import MoodwireError
 from moodwire.posts.files.settings import OutputSettings
 from moodwire.posts.files.spreadsheet import CsvWriter
-from moodwire.posts.record import Scored
+from moodwire.posts.record import BrandSentiment, Scored
 from moodwire.posts.wire.fields import language
 
 # Each takes a file handle, and a file's tags can name thousands of languages.
@@ -150,12 +150,16 @@ def _lines_writer(stream: BinaryIO) -> _Write:
     return write
 
 
+def _brand_sentiment(brands: list[BrandSentiment]) -> str:
+    return "; ".join(f"{each.name}: {each.label} ({each.score})" for each in brands if each.label)
+
+
 def _csv_row(record: Scored) -> tuple[object, ...]:
     chances, brands = record.probabilities, record.brands
     return (
         *(record.id, record.created_at, record.lang, record.label, record.score, record.text),
-        "; ".join([brand.name for brand in brands]),
-        "; ".join([f"{each.name}: {each.label} ({each.score})" for each in brands if each.label]),
+        "; ".join([brand.name for brand in brands]) if brands else None,
+        _brand_sentiment(brands) if brands else None,
         *((chances.negative, chances.neutral, chances.positive) if chances else (None,) * 3),
         *(record.skipped, record.source, record.author_id, record.repost),
         *(record.edited_at, record.model),

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import repeat
-from operator import attrgetter, itemgetter
+from operator import attrgetter
 from typing import Any
 
 from msgspec import Struct, structs
@@ -57,17 +57,18 @@ class Batch(Struct):
 
 @dataclass
 class Cells:
-    """Rows of a table, each as wide as `names`."""
+    """Rows of a table, none wider than `names`. Cells that a row lacks are blank."""
 
     names: Sequence[str]
     lines: list[int] = field(default_factory=list)
     rows: list[list[Any]] = field(default_factory=list)
 
     def column(self, name: str) -> list[Any]:
-        return list(map(itemgetter(self.names.index(name)), self.rows))
+        index = self.names.index(name)
+        return [row[index] if index < len(row) else "" for row in self.rows]
 
     def record(self, index: int) -> Record:
-        return dict(zip(self.names, self.rows[index], strict=True))
+        return dict(zip(self.names, self.rows[index], strict=False))
 
 
 @dataclass

@@ -9,9 +9,10 @@ import sys
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from itertools import chain, filterfalse
 from pathlib import Path
-from typing import cast
+from typing import AnyStr, cast
 
 from moodwire.posts.errors import MoodwireError
 from moodwire.posts.files.rows import BadRow
@@ -20,9 +21,9 @@ log = logging.getLogger(__name__)
 
 # Twice the largest page that X's search gives.
 MAX_RECORD_CHARACTERS = 10_000_000
-# Posts compress about 4 times, and one line said over and over about 300 times.
-MAX_GZIP_RATIO = 500
-_GZIP_ALLOWANCE = 64 << 20
+# Posts compress about 4 times, and one short post said over and over about 500 times.
+MAX_GZIP_RATIO = 700
+_GZIP_ALLOWANCE = 1 << 20
 _PIECE_BYTES = 256 << 10
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
@@ -44,6 +45,10 @@ class _Counted(io.RawIOBase):
         self.count = 0
 
     def read(self, size: int = -1, /) -> bytes:
+        """For gzip, which is kept from reading far ahead of what it has unpacked."""
+        return self.read1(min(size, io.DEFAULT_BUFFER_SIZE))
+
+    def read1(self, size: int, /) -> bytes:
         data = self._stream.read1(size)
         self.count += len(data)
         return data
@@ -121,17 +126,25 @@ class Source:
         return encoding
 
     def _bytes(self) -> Iterator[bytes]:
-        zipped = self._magic.startswith(b"\x1f\x8b")
-        read = gzip.GzipFile(fileobj=self._counted).read1 if zipped else self._counted.read
-        total = 0
+        if self._magic.startswith(b"\x1f\x8b"):
+            return self._unpacked()
+        return iter(partial(self._counted.read1, _PIECE_BYTES), b"")
+
+    def _unpacked(self) -> Iterator[bytes]:
+        # A plain `read` would drop what it had gathered when it meets damage.
+        read, gathered, total = gzip.GzipFile(fileobj=self._counted).read1, b"", 0
         try:
             while piece := read(_PIECE_BYTES):
-                total += len(piece)
-                if total > _GZIP_ALLOWANCE and total > MAX_GZIP_RATIO * self._counted.count:
+                gathered, total = gathered + piece, total + len(piece)
+                if total > max(_GZIP_ALLOWANCE, MAX_GZIP_RATIO * self._counted.count):
                     raise self.error(f"it unpacks to over {MAX_GZIP_RATIO} times its size")
-                yield piece
+                # A full piece means that the same input has more, which may yet pass the limit.
+                if len(piece) < _PIECE_BYTES and (len(gathered) >= _PIECE_BYTES or not self._size):
+                    yield from in_pieces(gathered)
+                    gathered = b""
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
             self.damage = f"the gzip data is cut off or damaged ({error})"
+        yield from in_pieces(gathered)
 
 
 @contextmanager
@@ -144,6 +157,12 @@ def open_source(path: Path | str) -> Iterator[Source]:
         yield source
         if source.damage:
             raise source.error(source.damage)
+
+
+def in_pieces(data: AnyStr) -> Iterator[AnyStr]:
+    """Parts small enough to hold in memory with all that is parsed from them."""
+    size = _PIECE_BYTES * 3 // 2
+    return (data[start : start + size] for start in range(0, len(data), size))
 
 
 def _with_whole_line(piece: bytes, pieces: Iterator[bytes]) -> bytes:

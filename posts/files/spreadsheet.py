@@ -7,12 +7,14 @@ import csv
 import re
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from itertools import islice
 from typing import TextIO
 
 # A formula (also in full-width signs, or after white space), or more digits than Excel displays.
 _AT_RISK = r"'*(?:\s*[=+\-@＝＋－＠]|[\t\r]|(?:\d{12,}|0\d+)\Z)"
 _needs_guard = re.compile(_AT_RISK).match
 _is_guarded = re.compile("'" + _AT_RISK).match
+_ROWS_AT_ONCE = 1_000
 
 
 class CsvWriter:
@@ -30,12 +32,25 @@ class CsvWriter:
         self._writer = csv.writer(stream, quoting=csv.QUOTE_NONNUMERIC)
 
     def write(self, rows: Iterable[Iterable[object]]) -> None:
-        self._writer.writerows(map(_cell, row) for row in rows)
+        rows = iter(rows)
+        while some := list(islice(rows, _ROWS_AT_ONCE)):
+            columns = map(_column, zip(*some, strict=True))
+            self._writer.writerows(zip(*columns, strict=True))
 
 
 def unguard(cell: str) -> str:
     """A cell as it was before `CsvWriter` wrote it."""
     return cell[1:] if _is_guarded(cell) else cell
+
+
+def _column(values: Sequence[object]) -> Iterable[object]:
+    """Most columns hold numbers, or a few words over and over, and need no work for each cell."""
+    changed: dict[object, object] = {
+        value: cell
+        for value in set(values)
+        if isinstance(value, (str, datetime)) and (cell := _cell(value)) is not value
+    }
+    return map(changed.get, values, values) if changed else values
 
 
 def _cell(value: object) -> object:

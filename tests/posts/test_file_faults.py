@@ -65,6 +65,11 @@ def test_a_bad_table_row_costs_only_itself(line, reason):
     assert b"2" in bad.raw[:12]
 
 
+def test_cells_missing_at_the_end_of_a_row_are_blank():
+    rows, bad = read(save("a.csv", "text,lang\nhello\nhallo,nl\n"))
+    assert ([row.post.lang for row in rows], bad) == ([None, "nl"], [])
+
+
 def test_stray_quotes_in_tsv_swallow_no_rows():
     lines = ['"Best ever', "fine", 'a screen of 15"', '"Great" service']
     assert texts("a.tsv", "id\ttext\n" + "".join(f"7\t{line}\n" for line in lines)) == lines
@@ -108,7 +113,7 @@ def zip_of(name):
         ("a.xlsx", sheet_with("XFD1048576"), {}, "20,000,000 cells"),
         ("a.json", "[\n" * 100_000, {}, "nested more than 200"),
         ("a.json", '[\n"' + "a" * 11_000_000, {}, "record is longer"),
-        ("a.gz", gzip.compress(b"a" * 2**20) * 80, {}, "500 times its size"),
+        ("a.gz", gzip.compress(b"a" * 2**20) * 20, {}, "700 times its size"),
     ],
     ids=range(17),
 )
