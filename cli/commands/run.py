@@ -80,10 +80,14 @@ def demo(monitor: MonitorSettings, **plan: Any) -> None:
 
 
 def _run(**plan: Any) -> None:
-    from moodwire.stream.system.run import Plan, System
     from moodwire.stream.worker.process import run_process
 
-    run_process(System(Plan(**plan)).run())
+    async def serve() -> None:
+        from moodwire.stream.system.run import Plan, System
+
+        await System(Plan(**plan)).run()
+
+    run_process(serve())
 
 
 COMMANDS = [run, demo]

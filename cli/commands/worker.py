@@ -1,16 +1,12 @@
-from typing import TYPE_CHECKING
-
 import click
 
 from moodwire.cli.brand_option import with_brands
 from moodwire.cli.settings import with_settings
 from moodwire.models.settings import ModelSettings, StateSettings
+from moodwire.posts.brands import LiveBrands
 from moodwire.stream.settings.kafka import KafkaSettings
 from moodwire.stream.settings.metrics import WORKER_PORT, MetricsSettings
 from moodwire.stream.settings.worker import WorkerSettings
-
-if TYPE_CHECKING:
-    from moodwire.posts.brands import LiveBrands
 
 
 @click.command()
@@ -28,7 +24,7 @@ def worker(
     model: ModelSettings,
     state: StateSettings,
     metrics: MetricsSettings,
-    brands: "LiveBrands",
+    brands: LiveBrands,
 ) -> None:
     """Score tweets.raw into tweets.scored.
 
@@ -40,18 +36,21 @@ def worker(
       moodwire worker --broker localhost:9092
       moodwire worker --broker localhost:9092 --brand 'klm=klm OR @klm' --metrics-port 9320
     """
-    from prometheus_client import CollectorRegistry
-
-    from moodwire.stream.kafka import connect
-    from moodwire.stream.metrics_server import serve_metrics
-    from moodwire.stream.publisher import Publisher
-    from moodwire.stream.signals import stop_on_signals
     from moodwire.stream.worker.process import run_process
-    from moodwire.stream.worker.service import Worker
 
     async def serve() -> None:
-        registry = CollectorRegistry()
+        from prometheus_client import CollectorRegistry
+
+        from moodwire.stream.kafka import connect
+        from moodwire.stream.metrics_server import serve_metrics
+        from moodwire.stream.publisher import Publisher
+        from moodwire.stream.signals import stop_on_signals
+
         async with Publisher(await connect(kafka)) as publisher:
+            # The slowest import comes last, so that a wrong broker is reported sooner.
+            from moodwire.stream.worker.service import Worker
+
+            registry = CollectorRegistry()
             part = Worker(publisher, settings, model, brands, state.data_dir, registry)
             async with serve_metrics(metrics, registry, part.health, WORKER_PORT):
                 await part.run(stop_on_signals())

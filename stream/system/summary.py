@@ -43,8 +43,11 @@ class Summary:
         shares = ", ".join(f"{labels[label,]:,} {label}" for label in LABELS)
         skipped = self._count("posts_skipped").total()
         dead = self._count("posts_dead").total() + self._count("source_dropped").total()
-        refused = f"; {dead:,} records refused" if dead else ""
-        return f"{labels.total() + skipped:,} posts: {shares}, {skipped:,} skipped{refused}"
+        refused = f"; {dead:,} refused" if dead else ""
+        total = labels.total() + skipped
+        return (
+            f"{total:,} {'post' if total == 1 else 'posts'}: {shares}, {skipped:,} skipped{refused}"
+        )
 
     async def show(self) -> None:
         """Redraw until cancelled. Without a terminal, log a line now and then."""

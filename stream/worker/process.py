@@ -8,6 +8,7 @@ from collections.abc import Coroutine
 from typing import Any
 
 # A batch's objects die by reference count; collecting every 700 of them only rescans the batch.
+# Imports are quicker for it too, so commands make their heavy ones inside `main`.
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 _SECONDS_TO_EXIT = 5
 

@@ -61,10 +61,10 @@ def test_a_login_is_encrypted_unless_that_is_turned_off():
 
 @pytest.fixture(scope="module")
 def secured(kafka_tool, tmp_path_factory):
-    """Settings for a Kafka whose second port wants TLS, and a login by PLAIN or SCRAM."""
+    """Settings for each way to log in to a Kafka that wants TLS."""
     if not shutil.which("openssl"):
         pytest.skip("needs openssl")
-    folder, port = tmp_path_factory.mktemp("secured"), free_port()
+    folder, port, mutual = tmp_path_factory.mktemp("secured"), free_port(), free_port()
     for command in (
         "req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out ca.pem -subj /CN=kafka "
         "-addext subjectAltName=IP:127.0.0.1",
@@ -73,7 +73,11 @@ def secured(kafka_tool, tmp_path_factory):
         subprocess.run(["openssl", *command.split()], cwd=folder, check=True, capture_output=True)
     server, login = KafkaServer(folder), "org.apache.kafka.common.security"
     server.properties = f"""
-        listeners=PLAINTEXT://{server.address},SASL_SSL://127.0.0.1:{port}
+        listeners=PLAINTEXT://{server.address},SASL_SSL://127.0.0.1:{port},SSL://127.0.0.1:{mutual}
+        listener.name.ssl.ssl.client.auth=required
+        ssl.truststore.location={folder}/store.p12
+        ssl.truststore.type=PKCS12
+        ssl.truststore.password=secret
         ssl.keystore.location={folder}/store.p12
         ssl.keystore.type=PKCS12
         ssl.keystore.password=secret
@@ -85,18 +89,23 @@ def secured(kafka_tool, tmp_path_factory):
     """
     with server:
         server.add_scram_user("analyst", PASSWORD)
-        yield KafkaSettings(
-            f"127.0.0.1:{port}",
-            kafka_ca=folder / "ca.pem",
-            kafka_user="analyst",
-            kafka_password=Secret(PASSWORD),
+        ca, key = folder / "ca.pem", folder / "key.pem"
+        plain = KafkaSettings(
+            f"127.0.0.1:{port}", kafka_ca=ca, kafka_user="analyst", kafka_password=Secret(PASSWORD)
         )
+        yield {
+            "plain": plain,
+            "scram": replace(plain, kafka_mechanism="SCRAM-SHA-512"),
+            "certificate": KafkaSettings(
+                f"127.0.0.1:{mutual}", kafka_ca=ca, kafka_certificate=ca, kafka_key=key
+            ),
+        }
 
 
-@pytest.mark.parametrize("mechanism", ["PLAIN", "SCRAM-SHA-512"])
-async def test_every_client_logs_in_over_tls(secured, mechanism, tmp_path, caplog):
+@pytest.mark.parametrize("login", ["plain", "scram", "certificate"])
+async def test_every_client_logs_in_over_tls(secured, login, tmp_path, caplog):
     caplog.set_level(logging.DEBUG, "moodwire")
-    cluster = await connect(replace(secured, kafka_mechanism=mechanism, topic_prefix=mechanism))
+    cluster = await connect(replace(secured[login], topic_prefix=login))
     async with (
         running_worker(cluster, tmp_path) as worker,
         Reader(cluster, "analyst", [cluster.topics.scored]) as reader,
@@ -117,4 +126,4 @@ async def test_every_client_logs_in_over_tls(secured, mechanism, tmp_path, caplo
 )
 async def test_a_refused_login_or_certificate_is_named(secured, change, message):
     with pytest.raises(MoodwireError, match=message):
-        await connect(replace(secured, **change))
+        await connect(replace(secured["plain"], **change))

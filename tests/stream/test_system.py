@@ -86,6 +86,15 @@ async def test_on_kafka_it_ends_when_scored_and_writes_no_old_results(kafka_clus
     assert ids_in(out) == list(range(5000))
 
 
+async def test_a_file_that_cannot_be_read_leaves_old_results_alone(tmp_path):
+    source, out = tmp_path / "in.jsonl.gz", tmp_path / "out.jsonl"
+    source.write_bytes(b"\x1f\x8b but no gzip")
+    write_posts(out, 1)
+    with pytest.raises(MoodwireError, match=r"in\.jsonl\.gz"):
+        await system([f"file:{source}"], out).run()
+    assert ids_in(out) == [0]
+
+
 async def test_the_output_may_not_be_an_input(tmp_path):
     source = write_posts(tmp_path / "in.jsonl", 1)
     with pytest.raises(MoodwireError, match="would overwrite"):

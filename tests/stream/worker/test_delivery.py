@@ -3,10 +3,13 @@
 import asyncio
 import base64
 import json
+from dataclasses import replace
 
 import pytest
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
-from confluent_kafka import Producer
+from confluent_kafka import Producer, TopicPartition
+from confluent_kafka.admin import AdminClient
+from msgspec import structs
 
 from moodwire.posts.errors import MoodwireError
 from moodwire.stream.kafka import connect
@@ -126,6 +129,33 @@ async def test_a_failed_delivery_is_repeated_after_a_restart(kafka_cluster, tmp_
     async with running_worker(kafka_cluster, tmp_path):
         scored = await asyncio.to_thread(results, kafka_cluster, ids=200)
     assert {int(result["id"]) for result in scored} == set(range(1, 201))
+
+
+async def test_a_broker_that_refuses_the_output_stops_the_worker(kafka_settings, tmp_path):
+    await create_topic(kafka_settings, "tweets.scored", 1, {"min.insync.replicas": "2"})
+    cluster = await connect(kafka_settings)
+    impatient = replace(cluster, settings=structs.replace(kafka_settings, broker_timeout=3))
+    send(cluster, map(post, range(10)))
+    async with running_worker(impatient, tmp_path) as worker:
+        with pytest.raises(DeliveryError, match=f"could not deliver to {cluster.topics.scored}"):
+            await worker.task
+    assert worker_offsets(cluster) == 0
+
+
+async def test_posts_that_expired_unread_are_reported(kafka_settings, tmp_path, caplog):
+    await create_topic(kafka_settings, "tweets.raw", 1)
+    cluster = await connect(kafka_settings)
+    send(cluster, [post(0)])
+    async with running_worker(cluster, tmp_path) as worker:
+        await eventually(lambda: worker.metric("posts_scored_total"))
+    send(cluster, map(post, range(1, 5)))
+    admin = AdminClient({"bootstrap.servers": kafka_settings.broker})
+    for deletion in admin.delete_records([TopicPartition(cluster.topics.raw, 0, 3)]).values():
+        deletion.result()
+    async with running_worker(cluster, tmp_path) as worker:
+        await eventually(lambda: worker.metric("posts_scored_total") == 2)
+    assert "offset 1 is out of range" in caplog.text
+    assert worker_offsets(cluster) == 5
 
 
 async def test_gaps_codecs_and_more_input_partitions_than_output(kafka_settings, tmp_path):
