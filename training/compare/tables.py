@@ -1,0 +1,69 @@
+"""The results as rows of text, for the terminal and the report alike."""
+
+from collections.abc import Sequence
+
+from moodwire.training.compare.results import Ablation, ChangedPost, Comparison, Result
+
+FIGURES = {"accuracy": "Accuracy", "macro_recall": "Macro recall", "macro_f1": "Macro F1"}
+RECIPE_HEADINGS = ("Recipe", *FIGURES.values(), "Training s", "Posts/s")
+STEP_HEADINGS = ("Step", "In recipe", "Accuracy", "Macro F1", "Fixes", "Breaks")
+_POSTS_IN_TERMINAL, _CHARACTERS_IN_TERMINAL = 1, 90
+
+
+def recipe_row(name: str, result: Result) -> list[str]:
+    figures = []
+    for figure in FIGURES:
+        low, high = result.intervals[figure]
+        figures.append(f"{100 * getattr(result, figure):.1f} ({100 * low:.1f}-{100 * high:.1f})")
+    return [name, *figures, f"{result.training_seconds:.1f}", f"{result.posts_per_second:,.0f}"]
+
+
+def step_row(step: str, ablation: Ablation) -> list[str]:
+    points = (f"{100 * gain:+.1f}" for gain in (ablation.accuracy_gained, ablation.macro_f1_gained))
+    counts = (f"{count:,}" for count in (ablation.fixed, ablation.broken))
+    return [step, "yes" if ablation.in_recipe else "no", *points, *counts]
+
+
+def choices(result: Result) -> str:
+    """What the grid search chose, fold by fold."""
+    points = (", ".join(f"{key} = {one}" for key, one in point.items()) for point in result.chosen)
+    return "; ".join(points)
+
+
+def describe(comparison: Comparison) -> str:
+    ranked = comparison.ranked
+    lines = [comparison.method, "Per cent, with 95% intervals; times are CPU time.", ""]
+    lines += _aligned([RECIPE_HEADINGS, *(recipe_row(*named) for named in ranked.items())])
+    lines += [f"{name} failed: {one.error}" for name, one in comparison.failures.items()]
+    for name, result in ranked.items():
+        if result.chosen:
+            lines += ["", f"{name} chose {choices(result)}"]
+        if result.ablation:
+            lines += ["", f"{name}: points that each text step gains, and the posts it changes"]
+            rows = [step_row(*named) for named in result.ablation.items()]
+            heading, *aligned = _aligned([STEP_HEADINGS, *rows])
+            lines.append(heading)
+            for line, one in zip(aligned, result.ablation.values(), strict=True):
+                lines += [
+                    line,
+                    *_posts("fixes", one.fixed_posts),
+                    *_posts("breaks", one.broken_posts),
+                ]
+    return "".join(printable(line) + "\n" for line in lines)
+
+
+def printable(line: str) -> str:
+    """A post or a file's name could hold codes that a terminal obeys."""
+    return "".join(one if one.isprintable() else " " for one in line)
+
+
+def _posts(verb: str, posts: Sequence[ChangedPost]) -> list[str]:
+    return [
+        f"    {verb} ({post.label}): {post.text[:_CHARACTERS_IN_TERMINAL]}"
+        for post in posts[:_POSTS_IN_TERMINAL]
+    ]
+
+
+def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    return ["  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows]
