@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager, suppress
 from typing import Any, Self
 
 from aiokafka import AIOKafkaProducer, TopicPartition
-from aiokafka.errors import KafkaError
+from aiokafka.errors import KafkaError, KafkaTimeoutError
 from aiokafka.producer.message_accumulator import BatchBuilder
 
 from moodwire.posts.errors import MoodwireError
@@ -114,9 +114,7 @@ class Publisher:
         # Waiting for a slow consumer is no fault of the broker's, so it has no time limit.
         written = backpressure and await backpressure.reserve(to, batch.size())
         async with self._delivering(f"deliver to {to.topic}"):
-            delivery: asyncio.Future[Any] = await self._producer.send_batch(
-                batch, to.topic, partition=to.partition
-            )
+            delivery = await self._enqueue(batch, to)
 
         def account(done: "asyncio.Future[Any]") -> None:
             if not done.cancelled() and not done.exception():
@@ -127,6 +125,12 @@ class Publisher:
         delivery.add_done_callback(account)
         # A caller that gives up must not stop the account of what is written.
         return asyncio.shield(delivery)
+
+    async def _enqueue(self, batch: BatchBuilder, to: TopicPartition) -> Any:
+        # aiokafka gives up on a full queue after 40 s; how long to wait is our setting's to say.
+        while True:
+            with suppress(KafkaTimeoutError):
+                return await self._producer.send_batch(batch, to.topic, partition=to.partition)
 
     @asynccontextmanager
     async def _delivering(self, action: str) -> AsyncIterator[None]:
