@@ -1,0 +1,1 @@
+"""Star-rated reviews from web pages, as labelled posts."""
