@@ -76,7 +76,7 @@ class Experiment:
     def _run(self, title: str, recipes: Sequence[Recipe], splits: Sequence[Split]) -> _Run:
         run = _Run()
         for fold, (recipe, (training, held)) in enumerate(zip(recipes, splits, strict=True), 1):
-            log.info("%s: %s", title, f"fold {fold} of {len(splits)}" if splits[1:] else "training")
+            log.info("%s: fold %d of %d", title, fold, len(splits))
             pipeline = build_pipeline(recipe, self._resources)
             started = time.process_time()
             pipeline.fit(*training)

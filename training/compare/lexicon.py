@@ -124,7 +124,7 @@ def _pmi(counts: Scores) -> Scores:
     """PMI with the positive posts less PMI with the negative ones, from a term's count in each."""
     totals = counts.sum(axis=0) + 1
     shares = counts / totals + 2 / totals.sum()
-    return np.log2(shares[:, 0] / shares[:, 1]) * (counts.sum(axis=1) >= _FEWEST_POSTS)
+    return np.where(counts.sum(axis=1) >= _FEWEST_POSTS, np.log2(shares[:, 0] / shares[:, 1]), 0)
 
 
 def _summaries(scores: Scores, posts: NDArray[np.int32], count: int) -> list[Scores]:

@@ -47,6 +47,8 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True
             raise ValueError(f"{self.classifier} cleans the text itself; remove the steps")
         if self.classifier == "multinomial-nb" and features.vectors:
             raise ValueError("multinomial-nb needs counts, not vectors; try gaussian-nb")
+        if self.classifier == "cnn" and self.options:
+            raise ValueError("cnn has no options; --model names another model")
         try:
             CLASSIFIERS[self.classifier].build(**self.options)
         except (TypeError, msgspec.ValidationError) as error:

@@ -31,7 +31,7 @@ def load_recipes(paths: Iterable[Path] = ()) -> dict[str, Recipe]:
 
 def choose(recipes: Mapping[str, Recipe], names: Iterable[str]) -> dict[str, Recipe]:
     """A name that is no recipe's own stands for all that start with it and a hyphen."""
-    chosen = {}
+    chosen: dict[str, Recipe] = {}
     for name in names:
         family = [one for one in recipes if one.startswith(f"{name}-") and name not in recipes]
         chosen |= {one: _find(recipes, one) for one in family or [name]}
@@ -83,7 +83,7 @@ def _expand(name: str, table: object, earlier: Mapping[str, Recipe]) -> dict[str
 
 def _dotted(table: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     """TOML reads `grid.options.C` as tables within tables."""
-    paths = {}
+    paths: dict[str, Any] = {}
     for key, value in table.items():
         is_table = isinstance(value, dict)
         paths |= _dotted(value, f"{prefix}{key}.") if is_table else {prefix + key: value}

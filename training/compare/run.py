@@ -36,7 +36,8 @@ def compare_files(
     out: Path | None,
 ) -> Comparison:
     lexicon = [term for path in lexicons for term in read_lexicon(path)]
-    splits = make_splits(read_corpus([file], read), test and read_corpus([test], read), settings)
+    held = read_corpus([test], read) if test else None
+    splits = make_splits(read_corpus([file], read), held, settings)
     comparison = Comparison(
         file=str(file),
         test=str(test) if test else None,
