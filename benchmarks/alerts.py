@@ -1,6 +1,6 @@
 """False alerts and detection delay of the monitor's detector, on simulated weeks.
 
-    python benchmarks/alerts.py [--weeks 40] [--seed 1]
+Run from the checkout: .venv/bin/python -m benchmarks.alerts
 
 Posts arrive at random, in a daily rhythm of both volume and mood. The detector learns from the two
 weeks before, as it does in the monitor, and looks every five seconds.
@@ -95,8 +95,10 @@ def caught(delays: np.ndarray) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--weeks", type=int, default=40)
-    parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--rates", type=int, nargs="+", default=[10, 100, 600, 1500, 10_000])
+    parser.add_argument("--seed", type=int, default=3)
+    parser.add_argument(
+        "--rates", type=int, nargs="+", default=[10, 100, 300, 450, 600, 1500, 10_000]
+    )
     options = parser.parse_args()
     random = np.random.default_rng(options.seed)
     print("posts/h | false alerts a week | added | sourer | at 600/h or more | at 600-700/h")

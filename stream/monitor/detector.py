@@ -23,9 +23,9 @@ _MINUTES_A_QUARTER = QUARTER // MINUTE
 
 # Six times the odds takes a share from 20% to 60%. The milder rise has to be plainer.
 _ODDS_AND_HANDICAPS = (6, 0), (3, 4)
-_SHARE_THRESHOLD = 8.0
-# More posts are more chances to be wrong, so past this many a minute the threshold rises.
-_BUSY_PACE = 10
+# The threshold by posts a minute. It is lowest at 600 to 700 an hour, where five minutes only just
+# hold the evidence. A busier brand has evidence to spare, and more chances of a false alert.
+_PACES, _SHARE_THRESHOLDS = (8, 10.5, 12.5, 20, 160), (9.1, 8.4, 8.4, 10.5, 16)
 _VOLUME_FACTOR = 4
 _VOLUME_THRESHOLD = 16
 _FEWEST_QUARTERS = 3
@@ -87,7 +87,7 @@ def learn(history: Array) -> Baseline | None:
 
 def weigh_share(recent: Array, usual: Baseline) -> Evidence:
     """`recent` is [..., RECENT_MINUTES, 3], the latest minute last."""
-    threshold = _SHARE_THRESHOLD + 3 * math.log(max(1, usual.judged_a_minute / _BUSY_PACE))
+    threshold = np.interp(usual.judged_a_minute, _PACES, _SHARE_THRESHOLDS)
     return _strongest(
         *(
             (

@@ -112,7 +112,7 @@ function drawVolume() {
   const { points, previous } = board.chart;
   const { left, right, split, bottom, middle, rem } = frame;
   const most = Math.max(2, ...[...points, ...previous].map((point) => point.volume));
-  const unit = 10 ** Math.max(0, Math.floor(Math.log10(most / 6)));
+  const unit = Math.ceil(10 ** Math.floor(Math.log10(most / 2)) / 2);
   const high = 2 * unit * Math.ceil(most / 2 / unit);
   const y = (posts) => bottom - ((bottom - split - 2.4 * rem) * posts) / high;
   const width = ((right - left) / points.length) * 0.74;
