@@ -23,12 +23,17 @@ INSERT INTO serial VALUES (0);
 -- The columns are those of Entry.
 CREATE TABLE posts (
     key INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, stored INTEGER NOT NULL,
-    timed INTEGER NOT NULL, wording INTEGER, copy INTEGER NOT NULL, record BLOB NOT NULL);
+    timed INTEGER NOT NULL, wording INTEGER, copy INTEGER NOT NULL, slot INTEGER NOT NULL);
 CREATE INDEX posts_by_age ON posts (stored);
 CREATE INDEX posts_by_wording ON posts (wording, copy) WHERE wording IS NOT NULL;
 CREATE VIRTUAL TABLE search USING fts5(
     terms, content='', detail=none, columnsize=0, tokenize=ascii);
 INSERT INTO search (search, rank) VALUES ('automerge', 8);
+
+-- When SQLite moves rows between pages it leaves copies that secure_delete does not reach. So text
+-- is only appended, or blanked where it lies; a blank's row goes when its neighbours expire.
+CREATE TABLE records (slot INTEGER PRIMARY KEY, record BLOB NOT NULL);
+CREATE TABLE blanks (stored INTEGER, slot INTEGER, PRIMARY KEY (stored, slot)) WITHOUT ROWID;
 
 -- `expires` is null if the post was ever here: no replay may bring that one back.
 CREATE TABLE deletions (id TEXT PRIMARY KEY, expires INTEGER) WITHOUT ROWID;

@@ -8,13 +8,14 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from moodwire.posts.record import BrandSentiment, Scored, encode
+from moodwire.posts.record import BrandSentiment, Scored
 from moodwire.stream.monitor.counts import Category
 
 # A key is a post's second, then a serial number. So the posts, and each word's list in the search
 # index, lie in order of time, and any period is one range of keys.
 SERIAL_BITS = 30
-COLUMNS = "key, stored, timed, wording, copy, record"
+COLUMNS = "key, stored, timed, wording, copy, slot, record"
+TABLES = "posts CROSS JOIN records USING (slot)"
 FILE_SOURCE = "file"
 
 # Before 1990, a time is some program's zero.
@@ -37,6 +38,7 @@ class Entry(Struct, gc=False):
     stored: int = 0
     wording: int | None = None
     copy: bool = False
+    slot: int = 0
     arrived: int = 0
 
     @property
@@ -47,15 +49,16 @@ class Entry(Struct, gc=False):
         return "repost" if self.post.repost else "copy" if self.copy else brand.label or "skipped"
 
     def row(self) -> tuple[object, ...]:
-        """The id, then `COLUMNS`."""
-        record = encode(self.post)
-        return self.post.id, self.key, self.stored, self.timed, self.wording, self.copy, record
+        """For the table `posts`."""
+        return self.key, self.post.id, self.stored, self.timed, self.wording, self.copy, self.slot
 
 
 def from_row(row: tuple[Any, ...]) -> Entry:
-    key, stored, timed, wording, copy, record = row
+    key, stored, timed, wording, copy, slot, record = row
     time, serial = divmod(key, 1 << SERIAL_BITS)
-    return Entry(decode_scored(record), time, bool(timed), serial, stored, wording, bool(copy))
+    return Entry(
+        decode_scored(record), time, bool(timed), serial, stored, wording, bool(copy), slot
+    )
 
 
 def place(post: Scored, arrived: float) -> Entry:

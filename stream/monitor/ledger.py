@@ -5,9 +5,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from operator import attrgetter
 
+from moodwire.posts.record import encode
 from moodwire.stream.monitor.counts import CATEGORIES, Counts
 from moodwire.stream.monitor.database import HOUR, MINUTE, SPANS, among
-from moodwire.stream.monitor.entry import COLUMNS, Entry, facet, from_row
+from moodwire.stream.monitor.entry import COLUMNS, TABLES, Entry, facet, from_row
 from moodwire.stream.monitor.words import checksums, fold, wording
 
 _COLUMN_OF = {category: column for column, category in enumerate(CATEGORIES)}
@@ -27,7 +28,7 @@ Changes = dict[tuple[str, int, bool], list[int]]
 
 def load(db: sqlite3.Connection, column: str, values: Sequence[object]) -> list[Entry]:
     """The entries with these values of `id` or `key`."""
-    rows = among(db, f"SELECT {COLUMNS} FROM posts WHERE {column} IN ({{}})", values)
+    rows = among(db, f"SELECT {COLUMNS} FROM {TABLES} WHERE {column} IN ({{}})", values)
     return list(map(from_row, rows))
 
 
@@ -42,12 +43,14 @@ def exchange(db: sqlite3.Connection, old: Sequence[Entry], new: Sequence[Entry])
     # The search index writes a new segment whenever keys go down.
     worded.sort(key=lambda pair: pair[0].key)
     terms = []
-    for entry, words in worded:
+    (free,) = db.execute("SELECT coalesce(max(slot), 0) + 1 FROM records").fetchone()
+    for slot, (entry, words) in enumerate(worded, free):
+        entry.slot = slot
         entry.copy = entry.wording is not None and firsts[entry.wording] != entry.key
         terms.append((entry.key, words + _count(entry, 1, changes)))
+    db.executemany("INSERT INTO posts VALUES (?, ?, ?, ?, ?, ?, ?)", [e.row() for e, _ in worded])
     db.executemany(
-        f"INSERT INTO posts (id, {COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?)",
-        [entry.row() for entry, _ in worded],
+        "INSERT INTO records VALUES (?, ?)", [(e.slot, encode(e.post)) for e, _ in worded]
     )
     db.executemany("INSERT INTO search (rowid, terms) VALUES (?, ?)", terms)
     _tally(db, changes)
@@ -92,6 +95,9 @@ def _erase(db: sqlite3.Connection, entries: Sequence[Entry], changes: Changes) -
         for entry in sorted(entries, key=attrgetter("key"))
     ]
     among(db, "DELETE FROM posts WHERE key IN ({})", [key for key, _ in terms])
+    blank = "UPDATE records SET record = zeroblob(length(record)) WHERE slot IN ({})"
+    among(db, blank, [entry.slot for entry in entries])
+    db.executemany("INSERT INTO blanks VALUES (?, ?)", [(e.stored, e.slot) for e in entries])
     db.executemany("INSERT INTO search (search, rowid, terms) VALUES ('delete', ?, ?)", terms)
 
 

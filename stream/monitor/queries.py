@@ -8,7 +8,7 @@ from itertools import islice
 from moodwire.posts.errors import MoodwireError
 from moodwire.stream.monitor.counts import CATEGORIES, Category, Counts, total
 from moodwire.stream.monitor.database import SPANS
-from moodwire.stream.monitor.entry import COLUMNS, SERIAL_BITS, Entry, facet, from_row
+from moodwire.stream.monitor.entry import COLUMNS, SERIAL_BITS, TABLES, Entry, facet, from_row
 from moodwire.stream.monitor.words import checksums, fold, words
 
 END_OF_TIME = (1 << 63 - SERIAL_BITS) - 1
@@ -71,8 +71,8 @@ def find(
     )
     match = " AND ".join([f"({' OR '.join(facets)})", *set(checksums(search).split())])
     rows = db.execute(
-        f"SELECT {COLUMNS} FROM search CROSS JOIN posts ON key = search.rowid "
-        "WHERE search MATCH ? AND search.rowid >= ? AND search.rowid < ? "
+        f"SELECT {COLUMNS} FROM search CROSS JOIN {TABLES} WHERE key = search.rowid "
+        "AND search MATCH ? AND search.rowid >= ? AND search.rowid < ? "
         f"ORDER BY search.rowid {'DESC' if newest_first else 'ASC'}",
         (match, start, min(end, before_key)),
     )

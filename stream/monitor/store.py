@@ -16,6 +16,7 @@ from moodwire.stream.monitor.entry import (
     COLUMNS,
     FILE_SOURCE,
     SERIAL_BITS,
+    TABLES,
     Entry,
     from_row,
     merge,
@@ -69,10 +70,13 @@ class Store:
         db, before = self.db, now - self._keep_seconds
         with transaction(db):
             rows = db.execute(
-                f"SELECT {COLUMNS} FROM posts WHERE stored < ? LIMIT ?", (before, _EXPIRED_AT_ONCE)
+                f"SELECT {COLUMNS} FROM {TABLES} WHERE stored < ? LIMIT ?",
+                (before, _EXPIRED_AT_ONCE),
             ).fetchall()
             # The windows were right as they were sent, so they are not sent again.
             ledger.exchange(db, list(map(from_row, rows)), [])
+            slots = db.execute("DELETE FROM blanks WHERE stored < ? RETURNING slot", (before,))
+            db.executemany("DELETE FROM records WHERE slot = ?", slots.fetchall())
             db.execute("DELETE FROM deletions WHERE expires < ?", (now,))
             db.execute("DELETE FROM dead_letters WHERE stored < ?", (before,))
             db.execute("DELETE FROM alerts WHERE until < ?", (min(before, now - DAY),))

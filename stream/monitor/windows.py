@@ -8,7 +8,7 @@ import msgspec
 from moodwire.posts.record import BrandSentiment
 from moodwire.stream.monitor.counts import total
 from moodwire.stream.monitor.database import MINUTE, among, transaction
-from moodwire.stream.monitor.entry import SERIAL_BITS
+from moodwire.stream.monitor.entry import SERIAL_BITS, TABLES
 from moodwire.stream.monitor.queries import series
 from moodwire.stream.monitor.records import Window, utc
 
@@ -53,7 +53,7 @@ def _minute(db: sqlite3.Connection, start: int, changed_brands: list[str]) -> li
     # A brand whose last post was deleted gets a window of zeros.
     authors: dict[str, set[object]] = defaultdict(set, {name: set() for name in changed_brands})
     for record, copy in db.execute(
-        "SELECT record, copy FROM posts WHERE key >= ? AND key < ?",
+        f"SELECT record, copy FROM {TABLES} WHERE key >= ? AND key < ?",
         (start << SERIAL_BITS, start + MINUTE << SERIAL_BITS),
     ):
         post = _decode_authorship(record)

@@ -1,4 +1,6 @@
 import itertools
+import random
+import re
 import shutil
 import sqlite3
 from pathlib import Path
@@ -89,6 +91,21 @@ def test_a_deleted_posts_words_leave_the_disk(monitor_store):
     assert b"bad date" not in on_disk(monitor_store)
 
 
+def test_no_text_lingers_where_sqlite_moved_rows_about(monitor_store):
+    dice, deleted = random.Random(1), set()
+    for start in range(0, 9000, 300):
+        texts = {n: f"MARK{n}Z " + "word " * dice.randrange(50) for n in range(start, start + 300)}
+        add(
+            monitor_store,
+            *(scored(n, at=NOON - dice.randrange(9000), text=texts[n]) for n in texts),
+        )
+        deleted.update(ids := [str(dice.randrange(start + 300)) for _ in range(150)])
+        add(monitor_store, deleted=ids)
+    monitor_store.wipe_log()
+    found = set(re.findall(r"MARK(\d+)Z", on_disk(monitor_store).decode("latin-1")))
+    assert found == set(map(str, range(9000))) - deleted
+
+
 def test_retention_counts_from_storing_so_an_old_file_shows(monitor_store):
     old = scored(1, at=NOON - 900 * DAY, source="file")
     add(monitor_store, old, dead=[DeadLetter("bad", "tweets.raw", 0, 0, None)])
@@ -96,7 +113,7 @@ def test_retention_counts_from_storing_so_an_old_file_shows(monitor_store):
     assert stored_posts(monitor_store.db) == [old]
     monitor_store.expire(NOON + 31 * DAY)
     assert stored_posts(monitor_store.db) == []
-    for table in ("posts", "tallies", "activity", "dead_letters"):
+    for table in ("posts", "records", "blanks", "tallies", "activity", "dead_letters"):
         assert monitor_store.db.execute(f"SELECT count(*) FROM {table}").fetchone() == (0,)
 
 
@@ -143,7 +160,7 @@ EVENTS = [
 
 
 @given(st.lists(st.sampled_from(EVENTS), max_size=12), st.integers(1, 4), st.randoms())
-def test_neither_order_nor_batching_changes_what_is_stored(tmp_path_factory, events, size, random):
+def test_neither_order_nor_batching_changes_what_is_stored(tmp_path_factory, events, size, dice):
     def outcome(arrivals, size):
         store = Store(tmp_path_factory.mktemp("order") / "monitor.sqlite", 30)
         for start in range(0, len(arrivals), size):
@@ -155,7 +172,7 @@ def test_neither_order_nor_batching_changes_what_is_stored(tmp_path_factory, eve
         store.close()
         return found
 
-    assert outcome(events, 99) == outcome(random.sample(events, len(events)), size)
+    assert outcome(events, 99) == outcome(dice.sample(events, len(events)), size)
 
 
 @pytest.mark.parametrize(
