@@ -9,6 +9,7 @@ from datetime import datetime
 from typing import Any
 
 from bs4 import BeautifulSoup, Tag, UnicodeDammit
+from bs4.element import PageElement
 from msgspec import Struct
 from w3lib.encoding import html_body_declared_encoding, html_to_unicode
 
@@ -20,6 +21,7 @@ from moodwire.posts.reviews.markup import Item, as_list, first, items_of, plain_
 MAX_PAGE_BYTES = 10 * 2**20
 TOO_LARGE = f"the page is larger than {MAX_PAGE_BYTES // 2**20} MB"
 
+_DEPTH_OF_A_LABEL = 4
 _NOWHERE = ("#", "javascript:")
 _NUMBER = r"\d{1,4}(?:[.,]\d{1,20})?"
 _RATING = re.compile(rf"({_NUMBER})\s?(?:(%)|(?:/|out of|of|van|von|sur|de)\s?({_NUMBER}))?")
@@ -127,5 +129,12 @@ def _number(value: Any, default: float) -> float:
 
 
 def _says_next(link: Tag) -> bool:
-    labels = (link.get_text(), link.get("aria-label"), link.get("title"))
+    labels = (_near_text(link, _DEPTH_OF_A_LABEL), link.get("aria-label"), link.get("title"))
     return any(_NEXT.fullmatch(" ".join(str(label).split())) for label in labels)
+
+
+def _near_text(node: PageElement, depth: int) -> str:
+    """Not `get_text`: links that were never closed would each yield the rest of the page."""
+    if not isinstance(node, Tag):
+        return node.get_text()
+    return "".join(_near_text(child, depth - 1) for child in node.contents) if depth else ""

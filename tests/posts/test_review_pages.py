@@ -102,7 +102,7 @@ def test_the_same_words_by_two_authors_are_two_reviews():
     ("html", "link"),
     [
         ('<link rel="next" href="/2">', "/2"),
-        ('<a href="/1">Previous</a><a href="/3"> Next page »</a>', "/3"),
+        ('<a href="/1">Previous</a><a href="/3"> <b>Next</b> page »</a>', "/3"),
         ('<a href="#" aria-label="Next"></a><a href="?p=2" aria-label="Volgende">→</a>', "?p=2"),
         ('<a href="/delivery">Next day delivery</a>', None),
     ],

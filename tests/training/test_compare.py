@@ -14,7 +14,7 @@ from moodwire.training.compare.classifiers import CLASSIFIERS
 from moodwire.training.compare.recipes import choose, load_recipes
 from moodwire.training.compare.run import compare_files
 from moodwire.training.compare.settings import CompareSettings
-from moodwire.training.compare.tables import describe
+from moodwire.training.compare.tables import describe, notes
 from tests.support.sentences import labelled_sentences, write_rows
 
 ENGLISH = [row for row in labelled_sentences() if row["lang"] == "en"]
@@ -78,6 +78,7 @@ def test_the_serving_cnn_answers_in_the_labels_of_the_file_or_skips():
     foreign = {"text": "բարև բոլորին, ինչպես եք այսօր", "lang": "hy", "label": "positive"}
     result = measured('based_on = "cnn"', test=[*TEST, foreign], classes=2)
     assert np.sum(result.confusion, axis=0)[[1, 3]].tolist() == [0, 1]
+    assert notes(result)[0].startswith("skipped 1 ")
     assert result.accuracy > 0.8
 
 

@@ -40,8 +40,15 @@ def _plot(comparison: Comparison) -> bytes:
         speed, (low, high) = result.posts_per_second, result.intervals["accuracy"]
         axes.vlines(speed, 100 * low, 100 * high, ink, alpha=0.5)
         point = (speed, 100 * result.accuracy)
-        axes.plot(*point, "o", color=ink, markersize=13)
-        axes.annotate(str(rank), point, color="white", ha="center", va="center_baseline", size=8)
+        axes.plot(*point, "o", color=ink)
+        axes.annotate(
+            str(rank),
+            point,
+            (5, 3 if rank % 2 else -9),
+            textcoords="offset points",
+            color=ink,
+            size=9,
+        )
         axes.plot([], [], " ", label=f"{rank}  {name}")
     axes.set(xscale="log", xlabel="Posts per CPU-second", ylabel="Accuracy, per cent")
     axes.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
