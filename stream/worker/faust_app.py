@@ -42,10 +42,10 @@ async def run_agent(
     app = _App(topic, reader, settings, stop)
 
     @app.agent(app.topic(topic, value_serializer="raw"))
-    async def score_posts(batches: faust.Stream[Batch]) -> None:
+    async def score_posts(batches: Any) -> None:
         async for event in batches.noack().events():
             try:
-                await deliver(event.value)  # type: ignore[arg-type]
+                await deliver(event.value)
             except Exception as error:
                 # Faust would restart the agent, and go on past this batch.
                 app.fail(error)
