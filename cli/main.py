@@ -11,10 +11,10 @@ import click
 from moodwire.cli import commands
 from moodwire.posts.errors import MoodwireError
 
-_EXTRA_BY_MODULE = {
-    **dict.fromkeys(["gensim", "keras", "langdetect", "matplotlib", "scipy"], "train"),
-    **dict.fromkeys(["sklearn", "tensorflow"], "train"),
-    **dict.fromkeys(["torch", "transformers"], "teacher"),
+_MODULES_BY_EXTRA = {
+    "train": "gensim jinja2 keras langdetect matplotlib scipy simplemma sklearn snowballstemmer "
+    "symspellpy tensorflow threadpoolctl",
+    "teacher": "torch transformers",
 }
 
 
@@ -56,10 +56,12 @@ def main() -> None:
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except ModuleNotFoundError as error:
-        extra = _EXTRA_BY_MODULE.get((error.name or "").partition(".")[0])
-        if extra is None:
-            raise
-        _fail(f"this needs the {extra} extra; in Moodwire's folder run: pip install '.[{extra}]'")
+        for extra, modules in _MODULES_BY_EXTRA.items():
+            if (error.name or "").partition(".")[0] in modules.split():
+                _fail(
+                    f"this needs the {extra} extra; in Moodwire's folder: pip install '.[{extra}]'"
+                )
+        raise
 
 
 def _fail(message: str, status: int = 1) -> NoReturn:
