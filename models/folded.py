@@ -57,10 +57,18 @@ class FoldedEngine:
         self._fold(np.arange(len(self._embeddings), dtype=np.int32))
 
     def predict(self, pieces: Pieces) -> NDArray[np.float32]:
+        return _classify(self._pooled(pieces), *self._head)
+
+    def features(self, pieces: Pieces) -> NDArray[np.float32]:
+        """Each filter's strongest response to each post, the widest filters first."""
+        unit, bias = self._head[:2]
+        features: NDArray[np.float32] = np.maximum(self._pooled(pieces) * unit + bias, 0)
+        return features
+
+    def _pooled(self, pieces: Pieces) -> NDArray[np.int16]:
         if not self._all_folded:
             self._fold(pieces.ids)
-        pooled = _pool(pieces.ids, pieces.offsets, self._table, self._multipliers, self._columns)
-        return _classify(pooled, *self._head)
+        return _pool(pieces.ids, pieces.offsets, self._table, self._multipliers, self._columns)
 
     def _fold(self, ids: NDArray[np.int32]) -> None:
         blocks = np.unique(ids[self._multipliers[ids] == 0] // _BLOCK)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from moodwire.models.artifact import read_model
 from moodwire.models.encoder import Encoder
 from moodwire.models.engines import choose_engine
+from moodwire.models.folded import FoldedEngine
 from moodwire.models.language import EMOJI, LETTERS, UNDETERMINED, shipped_detector
 from moodwire.models.settings import Device
 from moodwire.models.vocabulary import Vocabulary
@@ -36,6 +37,7 @@ class Predictor:
         self._detector = shipped_detector()
         self._encoder = Encoder(model.cleaning, Vocabulary(model.pieces), self._detector)
         self._engine = choose_engine(model, device)
+        self._weights = model.weights
 
     def warm(self) -> None:
         """Do now whatever would slow the first batches."""
@@ -54,6 +56,15 @@ class Predictor:
             result.languages.extend(languages)
             result.skipped.extend(self._reasons_to_skip(languages, evidence))
         return result
+
+    def features(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        """The network's pooled features, a row for each text. Always computed on the CPU."""
+        on_cpu = self._engine
+        if not isinstance(on_cpu, FoldedEngine):
+            on_cpu = FoldedEngine(self._weights)
+        none = np.empty((0, len(self._weights.hidden.kernel)), np.float32)
+        parts = (on_cpu.features(pieces) for pieces, _ in self._encoder.chunks(texts))
+        return np.concatenate([none, *parts])
 
     def _reasons_to_skip(
         self, languages: list[str], evidence: NDArray[np.int32]
