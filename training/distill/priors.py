@@ -1,4 +1,4 @@
-"""Examples of what we know without a teacher: who is named, and gibberish, say nothing of mood."""
+"""What we know without a teacher: who is named, and gibberish, say nothing of mood."""
 
 import random
 import re
@@ -7,6 +7,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from moodwire.models.artifact import Model
 from moodwire.training.corpus import Corpus
 from moodwire.training.distill.recipe import Identities
 
@@ -45,6 +46,14 @@ def plain_sentences(identities: Mapping[str, Identities], seed: int, count: int)
         for template in chance.choices(identity.plain, k=count)
     ]
     return _all_with(texts, _PLAIN)
+
+
+def tie_words(model: Model, identities: Mapping[str, Identities]) -> None:
+    """Words that share an embedding cannot score differently."""
+    embeddings = model.weights.embeddings
+    for words in (words for identity in identities.values() for words in identity.tied):
+        if rows := [row for row, piece in enumerate(model.pieces) if piece in words]:
+            embeddings[rows] = embeddings[rows].mean(axis=0)
 
 
 def gibberish(seed: int, count: int) -> Corpus:

@@ -59,6 +59,7 @@ class Identities(_Table, frozen=True):
 
     groups: dict[str, list[str]]
     plain: list[str]
+    tied: list[list[str]] = []  # lower-case words that are given one embedding after training
 
 
 class Recipe(_Table, frozen=True):

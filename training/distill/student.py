@@ -8,6 +8,7 @@ from moodwire.posts.record import LABELS
 from moodwire.training.cnn import Plan, train_cnn, write_with_report
 from moodwire.training.corpus import Corpus
 from moodwire.training.distill.lessons import build_corpus, read_material
+from moodwire.training.distill.priors import tie_words
 from moodwire.training.distill.recipe import Recipe
 from moodwire.training.distill.tutor import Tutor
 from moodwire.training.evaluation import Evaluation
@@ -28,6 +29,7 @@ def distill(recipe: Recipe, corpora: Path, cache: Path, folder: Path) -> Evaluat
     plan, corpus = plan_student(recipe, corpus, tutor)
     log.info("training the CNN on %s posts", f"{len(corpus):,}")
     model, history = train_cnn(plan, corpus, held)
+    tie_words(model, recipe.identities)
     facts = {
         "teacher": recipe.teacher,
         "teacher_on_validation": teacher,
