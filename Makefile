@@ -15,6 +15,7 @@ lint: dev
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
+	PYTHONPATH=.types .venv/bin/lint-imports --no-cache
 
 install: $(UV)
 	$(SYNC) --no-dev
