@@ -22,6 +22,7 @@ from typing import Any
 import aiohttp
 
 from benchmarks.worker import BRANDS, new_topics, real_tweets
+from moodwire.models.registry import SHIPPED
 from moodwire.posts.record import LABELS, BrandSentiment, Probabilities, Scored, encode
 from moodwire.stream.kafka import Cluster
 from moodwire.stream.monitor.batch import Batch
@@ -119,7 +120,7 @@ async def console(path: Path) -> None:
         *(f"terms?{big}&start={now - days * DAY}&end={now}" for days in (1, 15)),
     ]
     print(f"{posts:,} posts in {size / 1e6:,.0f} MB; ms: median, slowest, CPU")
-    app = build_console(MonitorSettings(), path, dict, lambda: now)
+    app = build_console(MonitorSettings(), path, dict, lambda: now, lambda: SHIPPED)
     async with serve(app, "console", "127.0.0.1", 0, 0) as url, aiohttp.ClientSession() as session:
         for question in questions:
             waits, cpu = [], time.process_time()

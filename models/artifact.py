@@ -2,11 +2,11 @@
 
 import contextlib
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct
@@ -17,6 +17,8 @@ from moodwire.models.weights import Weights, read_weights, write_weights
 from moodwire.posts.errors import MoodwireError
 from moodwire.posts.record import LABELS, Label
 
+T = TypeVar("T")
+
 ARTIFACT_FORMAT = 1
 MAX_ARTIFACT_BYTES = 500_000_000
 MANIFEST = "manifest.json"
@@ -24,6 +26,7 @@ ARCHITECTURE = "model.json"
 WEIGHTS = "model.weights.h5"
 VOCABULARY = "vocabulary.txt"
 REPORT = "report.json"
+PROFILE = "profile.json"
 _MAX_JSON_BYTES = 1_000_000
 
 # Versions and file names become paths, so neither can hold a separator or start with a dot.
@@ -93,12 +96,10 @@ def read_model(folder: Path) -> tuple[Manifest, Model]:
     """Each file is read once, so what is parsed is what was checked."""
     manifest = read_manifest(folder)
     contents: dict[str, bytes] = {}
-    for name, digest in manifest.files.items():
-        with _blaming(folder, name):
-            room = MAX_ARTIFACT_BYTES - sum(map(len, contents.values()))
-            contents[name] = _read(folder / name, _MAX_JSON_BYTES if name == ARCHITECTURE else room)
-            if hashlib.sha256(contents[name]).hexdigest() != digest:
-                raise ValueError("its hash is not the manifest's: half-written, damaged or swapped")
+    for name in manifest.files:
+        room = MAX_ARTIFACT_BYTES - sum(map(len, contents.values()))
+        most_bytes = _MAX_JSON_BYTES if name == ARCHITECTURE else room
+        contents[name] = read_part(folder, manifest, name, bytes, most_bytes)
     with _blaming(folder, ARCHITECTURE):
         shapes = weight_shapes(contents[ARCHITECTURE])
         if shapes[-1] != (len(manifest.labels),):
@@ -114,6 +115,20 @@ def read_model(folder: Path) -> tuple[Manifest, Model]:
     return manifest, Model(
         architecture, weights, pieces, manifest.labels, manifest.languages, manifest.cleaning
     )
+
+
+def read_part(
+    folder: Path,
+    manifest: Manifest,
+    name: str,
+    parse: Callable[[bytes], T],
+    most_bytes: int = MAX_ARTIFACT_BYTES,
+) -> T:
+    with _blaming(folder, name):
+        content = _read(folder / name, most_bytes)
+        if hashlib.sha256(content).hexdigest() != manifest.files[name]:
+            raise ValueError("its hash is not the manifest's: half-written, damaged or swapped")
+        return parse(content)
 
 
 def _read(path: Path, most_bytes: int) -> bytes:

@@ -14,6 +14,7 @@ from moodwire.models.cleaning import Cleaning
 from moodwire.models.keras_engine import run_network
 from moodwire.models.network import build_network
 from moodwire.models.predictor import Predictor
+from moodwire.models.profile import measure_profile, write_profile
 from moodwire.models.vocabulary import Vocabulary
 from moodwire.models.weights import Weights
 from moodwire.posts.record import LABELS, Label
@@ -70,7 +71,7 @@ def train_cnn(plan: Plan, training: Corpus, validation: Corpus) -> tuple[Model, 
 def write_with_report(
     model: Model, folder: Path, validation: Corpus, facts: Mapping[str, object]
 ) -> Evaluation:
-    """The report measures the files themselves, as a worker would serve them."""
+    """The report and the profile measure the files themselves, as a worker would serve them."""
     write_model(model, folder)
     labels = [LABELS[index] for index in validation.classes]
     evaluation = evaluate(
@@ -79,6 +80,7 @@ def write_with_report(
     report = {**facts, "validation": evaluation}
     (folder / REPORT).write_bytes(msgspec.json.format(msgspec.json.encode(report)) + b"\n")
     (folder / READABLE_REPORT).write_text(describe(evaluation), encoding="utf-8")
+    write_profile(measure_profile(folder, validation.texts, validation.tags), folder)
     write_model(model, folder)
     return evaluation
 

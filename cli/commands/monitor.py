@@ -57,6 +57,7 @@ def console(settings: ConsoleSettings, state: StateSettings) -> None:
     import asyncio
     import time
 
+    from moodwire.models.registry import Registry
     from moodwire.stream.monitor.console.server import build_console, serve_console
     from moodwire.stream.monitor.database import reading, store_path
 
@@ -66,7 +67,7 @@ def console(settings: ConsoleSettings, state: StateSettings) -> None:
 
     store = store_path(state.data_dir)
     with reading(store):  # fails now, with the reason, if there is no store to show
-        app = build_console(settings, store, connected=dict, clock=time.time)
+        app = build_console(settings, store, dict, time.time, Registry(state.data_dir).serving)
     asyncio.run(serve())
 
 

@@ -8,7 +8,7 @@ Category = Literal["negative", "neutral", "positive", "skipped", "repost", "copy
 CATEGORIES: tuple[Category, ...] = get_args(Category)
 ORIGINALS = CATEGORIES[:4]
 
-_Z_95 = 1.96
+Z_95 = 1.96
 
 
 class Counts(NamedTuple):
@@ -49,7 +49,7 @@ class Counts(NamedTuple):
         posts = self.judged + 2
         positive, negative = (self.positive + 1) / posts, (self.negative + 1) / posts
         centre = positive - negative
-        reach = _Z_95 * math.sqrt((positive + negative - centre**2) / posts)
+        reach = Z_95 * math.sqrt((positive + negative - centre**2) / posts)
         return max(-1.0, centre - reach), min(1.0, centre + reach)
 
     def share_of_voice(self, all_brands: "Counts") -> float | None:

@@ -56,6 +56,16 @@ CREATE TABLE dead_letters (
 CREATE INDEX dead_letters_by_post ON dead_letters (post_id);
 CREATE INDEX dead_letters_by_age ON dead_letters (stored);
 
+-- Labelled posts, which retention leaves alone. Their text too is only appended or blanked.
+CREATE TABLE case_records (slot INTEGER PRIMARY KEY, record BLOB NOT NULL);
+CREATE TABLE cases (
+    slot INTEGER PRIMARY KEY, id TEXT NOT NULL, digest TEXT NOT NULL, set_aside INTEGER NOT NULL,
+    UNIQUE (id, digest));
+CREATE TABLE votes (
+    slot INTEGER REFERENCES cases ON DELETE CASCADE ON UPDATE CASCADE, towards TEXT, labeller TEXT,
+    label TEXT NOT NULL, time INTEGER NOT NULL, firm INTEGER NOT NULL,
+    PRIMARY KEY (slot, towards, labeller)) WITHOUT ROWID;
+
 -- Work that stored posts still ask for, written with them so that a crash loses none.
 CREATE TABLE unsent_windows (start INTEGER, brand TEXT, PRIMARY KEY (start, brand)) WITHOUT ROWID;
 CREATE TABLE unjudged (brand TEXT PRIMARY KEY, since INTEGER NOT NULL) WITHOUT ROWID;

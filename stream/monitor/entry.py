@@ -72,8 +72,8 @@ def place(post: Scored, arrived: float) -> Entry:
 
 def merge(kept: Entry, new: Entry) -> Entry:
     """The latest version of a post at its earliest time, whichever of the two came first."""
-    post = new.post if _version(new.post) > _version(kept.post) else kept.post
-    if _version(new.post) == _version(kept.post):
+    post = new.post if version(new.post) > version(kept.post) else kept.post
+    if version(new.post) == version(kept.post):
         # A replay with more brands adds those, and changes no label.
         names = {brand.name for brand in post.brands}
         if more := [brand for brand in new.post.brands if brand.name not in names]:
@@ -88,5 +88,5 @@ def facet(brand: str, category: Category) -> str:
     return blake2b(f"{category} {brand}".encode(), digest_size=6).hexdigest()
 
 
-def _version(post: Scored) -> tuple[bool, object]:
+def version(post: Scored) -> tuple[bool, object]:
     return post.edited_at is not None, post.edited_at

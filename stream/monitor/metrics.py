@@ -1,7 +1,7 @@
 """The monitor's metrics. The gauges come from the same tallies as the console's last hour."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import get_args
 
@@ -9,6 +9,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge
 
 from moodwire.posts.record import LABELS
 from moodwire.stream.monitor.counts import CATEGORIES, Counts, total
+from moodwire.stream.monitor.drift import LanguageDrift
 from moodwire.stream.monitor.records import AlertKind
 from moodwire.stream.monitor.store import Receipt
 
@@ -31,6 +32,8 @@ class MonitorMetrics:
         self._net = gauge("brand_net_sentiment", "Net sentiment of the last hour.", "brand")
         self._share = gauge("brand_share_of_voice", "Share of voice of the last hour.", "brand")
         self._hour = gauge("brand_hour_posts", "Posts of the last hour.", "brand", "category")
+        self._drift = gauge("drift_score", "From 1 up, the posts have drifted.", "lang", "signal")
+        self._signal = gauge("drift_value", "What a drift score is made from.", "lang", "signal")
         self.lag = gauge("monitor_lag_records", "Records that wait for the monitor.")
         gauge("monitor_store_bytes", "Size of the store.").set_function(
             lambda: store.stat().st_size if store.exists() else 0
@@ -65,6 +68,14 @@ class MonitorMetrics:
                 self._posts.labels(brand, label)
             for kind in get_args(AlertKind):
                 self.alerts.labels(brand, kind)
+
+    def show_drift(self, languages: Sequence[LanguageDrift]) -> None:
+        self._drift.clear()
+        self._signal.clear()
+        for language in languages:
+            for name, signal in language.signals.items():
+                self._drift.labels(language.lang, name).set(signal.score)
+                self._signal.labels(language.lang, name).set(signal.value)
 
     def connected_sources(self) -> dict[str, bool]:
         """What an ingestor in this process says of each platform; `x-search` is one way to X."""

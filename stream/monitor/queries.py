@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from moodwire.posts.errors import MoodwireError
+from moodwire.posts.record import LABELS
 from moodwire.stream.monitor.counts import CATEGORIES, Category, Counts, total
 from moodwire.stream.monitor.database import SPANS
 from moodwire.stream.monitor.entry import COLUMNS, SERIAL_BITS, TABLES, Entry, facet, from_row
@@ -80,6 +81,11 @@ def find(
     return islice(
         (e for e in entries if not wanted or wanted.issubset(words(fold(e.post.text)))), limit
     )
+
+
+def newest_judged(db: sqlite3.Connection, most: int) -> Iterator[Entry]:
+    """Of any brand: no reposts, copies or skipped posts."""
+    return find(db, Selection(brand_names(db), categories=LABELS), limit=most)
 
 
 def step_end(time: float, step: int) -> int:

@@ -12,12 +12,15 @@ from typing import TypeVar, TypeVarTuple
 from aiokafka.errors import KafkaError
 from prometheus_client import CollectorRegistry
 
+from moodwire.models.registry import Registry
+from moodwire.posts.errors import MoodwireError
 from moodwire.posts.record import encode
 from moodwire.stream.lean_records import Fetched
 from moodwire.stream.monitor import alerts, queries, windows
 from moodwire.stream.monitor.batch import decode_batch
 from moodwire.stream.monitor.console.server import build_console, serve_console
-from moodwire.stream.monitor.database import HOUR, MINUTE, explained, store_path
+from moodwire.stream.monitor.database import HOUR, MINUTE, explained, reading, store_path
+from moodwire.stream.monitor.drift import Drift, DriftMeter
 from moodwire.stream.monitor.metrics import MonitorMetrics
 from moodwire.stream.monitor.store import Receipt, Store
 from moodwire.stream.monitor.webhook import Webhook
@@ -37,13 +40,18 @@ _BATCH_RECORDS = 10_000
 _FETCH_SECONDS, _LINGER_SECONDS = 0.5, 0.1
 # Rounds of alerts and windows come this far apart, and take at most a tenth of the time.
 _ROUND_SECONDS, _REST_PER_ROUND = 2, 10
+# Drift takes at most a two-hundredth of a core.
+_REST_PER_DRIFT = 200
 _LONGEST_BACKLOG_SECONDS = 30
 _STALL_SECONDS = 60
 _LONGEST_RETRY_SECONDS = 300
 
 
 class Monitor:
-    """`clock` gives the time of day for windows, alerts and retention."""
+    """`clock` gives the time of day for windows, alerts and retention.
+
+    `serving` gives the folder of the workers' model, if that is not what the registry serves.
+    """
 
     def __init__(
         self,
@@ -51,11 +59,16 @@ class Monitor:
         data_dir: Path,
         registry: CollectorRegistry,
         clock: Callable[[], float] = time.time,
+        serving: Callable[[], Path] | None = None,
     ) -> None:
+        serving = serving or Registry(data_dir).serving
         self._settings, self._path, self._clock = settings, store_path(data_dir), clock
         self._metrics = MonitorMetrics(registry, self._path)
         self._webhook = settings.webhook_url and Webhook(settings.webhook_url)
-        self._console = build_console(settings, self._path, self._metrics.connected_sources, clock)
+        self._console = build_console(
+            settings, self._path, self._metrics.connected_sources, clock, serving
+        )
+        self._drift = DriftMeter(serving)
         self._store = Store(self._path, settings.keep_days)
         self._writer = ThreadPoolExecutor(1, "store")
         self._new_alert = asyncio.Event()
@@ -80,7 +93,10 @@ class Monitor:
                 self.url, self._progressed = url, time.monotonic()
                 self.ready.set()
                 await until_first_ends(
-                    self._consume(reader, publisher, stop), self._probe(reader), self._notify()
+                    self._consume(reader, publisher, stop),
+                    self._probe(reader),
+                    self._notify(),
+                    self._watch_drift(),
                 )
                 await self._call_webhook()
         finally:
@@ -140,6 +156,26 @@ class Monitor:
                 if not lag and reader.all_committed:
                     self._progressed = time.monotonic()
             await asyncio.sleep(_ROUND_SECONDS)
+
+    async def _watch_drift(self) -> None:
+        """A model that cannot be read stops the measuring, and nothing else."""
+
+        def measure() -> tuple[Drift, float]:
+            started = time.thread_time()
+            with reading(self._path) as db:
+                return self._drift.measure(db), time.thread_time() - started
+
+        complaint = None
+        while True:
+            try:
+                drift, cost = await asyncio.to_thread(measure)
+                self._metrics.show_drift(drift.languages)
+            except MoodwireError as error:
+                self._metrics.show_drift([])
+                if complaint != str(error):
+                    log.warning("Drift is not measured: %s", error)
+                complaint, cost = str(error), 0
+            await asyncio.sleep(min(MINUTE, max(_ROUND_SECONDS, _REST_PER_DRIFT * cost)))
 
     async def _notify(self) -> None:
         """Apart from the rest, so that a slow webhook holds nothing up."""

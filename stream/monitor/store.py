@@ -1,5 +1,6 @@
 """Takes batches into the store: each id once, and edits and deletes in any order."""
 
+import math
 import sqlite3
 from collections import Counter
 from collections.abc import Sequence
@@ -21,6 +22,7 @@ from moodwire.stream.monitor.entry import (
     from_row,
     merge,
 )
+from moodwire.stream.monitor.labels import cases
 
 # How late a post may be and still page someone. A stream can lag; a file is history.
 _NEWS_SECONDS, _FILE_NEWS_SECONDS = HOUR, 300
@@ -38,7 +40,7 @@ class Receipt:
 class Store:
     """The writing side. One thread at a time may use it."""
 
-    def __init__(self, path: Path, keep_days: float) -> None:
+    def __init__(self, path: Path, keep_days: float = math.inf) -> None:
         self.db = open_for_writing(path)
         self._keep_seconds = keep_days * DAY
         # An earlier process may have died before it wiped the log.
@@ -97,7 +99,8 @@ class Store:
         if not ids:
             return 0
         entries = ledger.load(self.db, "id", list(set(ids)))
-        held = {entry.post.id for entry in entries}.union(dead_letters.forget(self.db, ids))
+        held = {entry.post.id for entry in entries}
+        held.update(dead_letters.forget(self.db, ids), cases.forget(self.db, ids))
         self.exchange(entries, [])
         self._log_holds_erased_text |= bool(held)
         self.db.executemany(
@@ -132,6 +135,7 @@ class Store:
         receipt.mentions.update(_new_mentions(changed, stored))
         new = list(changed.values())
         _number(self.db, new, now)
+        self._log_holds_erased_text |= cases.follow(self.db, new)
         self.exchange([stored[id_] for id_ in changed.keys() & stored.keys()], new)
         _ask_for_judging(self.db, new, now)
         coverage.record(self.db, first_seen, now)

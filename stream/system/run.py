@@ -5,11 +5,13 @@ import logging
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
+from functools import partial
 from os.path import expanduser
 from pathlib import Path
 
 from prometheus_client import CollectorRegistry
 
+from moodwire.models.registry import Registry
 from moodwire.models.settings import ModelSettings, StateSettings
 from moodwire.posts.brands import LiveBrands
 from moodwire.posts.errors import MoodwireError
@@ -69,7 +71,8 @@ class System:
             data_dir=folder,
             registry=self._registry,
         )
-        self._monitor = Monitor(plan.monitor, folder, self._registry)
+        serving = partial(Registry(plan.state.data_dir).resolve, plan.model.model)
+        self._monitor = Monitor(plan.monitor, folder, self._registry, serving=serving)
         self._source_failure: MoodwireError | None = None
 
     async def run(self) -> None:

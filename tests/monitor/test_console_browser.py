@@ -16,6 +16,7 @@ from moodwire.stream.monitor.database import HOUR
 from moodwire.stream.serving import serve
 from moodwire.stream.settings.monitor import MonitorSettings
 from tests.support.monitor import NOON, add, complaints, scored, usual_posts
+from tests.support.worker import SAMPLE_MODEL
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 expect.set_options(timeout=45_000)
@@ -36,7 +37,11 @@ def console(browser, monitor_store):
     async def opened(address="", connected=None, token=None, **options):
         settings = MonitorSettings(console_token=token and Secret(token))
         app = build_console(
-            settings, monitor_store.path, lambda: connected or {}, lambda: NOON + 30
+            settings,
+            monitor_store.path,
+            lambda: connected or {},
+            lambda: NOON + 30,
+            lambda: SAMPLE_MODEL,
         )
         async with AsyncExitStack() as server:
             url = await server.enter_async_context(serve(app, "console", "127.0.0.1", 0, 0))

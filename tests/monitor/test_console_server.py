@@ -12,6 +12,7 @@ from moodwire.stream.monitor.console.server import build_console
 from moodwire.stream.monitor.database import DAY, HOUR
 from moodwire.stream.settings.monitor import MonitorSettings
 from tests.support.monitor import NOON, add, scored, usual_posts
+from tests.support.worker import SAMPLE_MODEL
 
 EXPOSED = {"console_host": "0.0.0.0", "console_token": Secret("sésame")}
 
@@ -22,7 +23,11 @@ def console(monitor_store):
 
     def client(**settings):
         app = build_console(
-            MonitorSettings(**settings), monitor_store.path, dict, lambda: NOON + 30
+            MonitorSettings(**settings),
+            monitor_store.path,
+            dict,
+            lambda: NOON + 30,
+            lambda: SAMPLE_MODEL,
         )
         return TestClient(TestServer(app))
 

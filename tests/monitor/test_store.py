@@ -14,6 +14,7 @@ from moodwire.posts.record import DeadLetter
 from moodwire.stream.monitor import alerts, queries, windows
 from moodwire.stream.monitor.counts import Counts
 from moodwire.stream.monitor.database import DAY, HOUR, SPANS, reading
+from moodwire.stream.monitor.labels import cases
 from moodwire.stream.monitor.records import utc
 from moodwire.stream.monitor.store import Store
 from tests.support.monitor import NOON, add, scored, stored_posts
@@ -230,6 +231,8 @@ def test_a_store_of_format_1_opens_whole(tmp_path):
         assert [post.id for post in stored_posts(db, search="creme brulee")] == ["sample"]
         (alert,) = alerts.unsent(db, "webhook")
         assert (alert.kind, len(alert.examples)) == ("negative_share", 3)
+        (case,) = cases.latest(db)
+        assert (case.post.id, case.label_by("anna"), case.set_aside) == ("sample", "positive", True)
     store = Store(path, 30)
     add(store, scored("gone"), scored("copy", text="Crème brûlée for the whole cabin"))
     assert counts(store) == Counts(negative=40 + 12, neutral=24, positive=24 + 1, copies=1)

@@ -5,6 +5,7 @@ import logging
 import tempfile
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -18,6 +19,7 @@ from moodwire.posts.files.settings import OutputSettings
 from moodwire.posts.record import encode
 from moodwire.stream.monitor.console import views
 from moodwire.stream.monitor.console.guard import guard
+from moodwire.stream.monitor.console.labelling import Labelling, NoQuestion, QueueQuestion, Verdict
 from moodwire.stream.monitor.database import reading
 from moodwire.stream.monitor.export import write_posts
 from moodwire.stream.serving import serve
@@ -35,7 +37,11 @@ def build_console(
     store: Path,
     connected: Callable[[], Mapping[str, bool]],
     clock: Callable[[], float],
+    serving: Callable[[], Path],
 ) -> web.Application:
+    """`serving` gives the folder of the model that scores the posts."""
+    labelling = Labelling(store, serving)
+
     def answering(kind: type[Question], view: Callable[[views.Scene, Question], object]) -> Handler:
         def answer(question: Question) -> web.Response:
             with reading(store) as db:
@@ -45,21 +51,32 @@ def build_console(
             return web.Response(body=encode(result), content_type="application/json")
 
         async def handle(request: web.Request) -> web.Response:
-            try:
-                question = msgspec.convert(dict(request.query), kind, strict=False)
-                return await asyncio.to_thread(answer, question)
-            except (msgspec.ValidationError, MoodwireError) as error:
-                return web.Response(text=f"{error}\n", status=400)
+            question = msgspec.convert(dict(request.query), kind, strict=False)
+            return await asyncio.to_thread(answer, question)
 
         return handle
 
-    app = web.Application(middlewares=[guard(settings)])
-    app.router.add_get("/", _page)
+    async def vote(request: web.Request) -> web.Response:
+        # No form can send this type, and no other site's script may without asking first.
+        if request.content_type != "application/json":
+            return web.Response(text="a label is sent as application/json\n", status=415)
+        verdict = msgspec.json.decode(await request.read(), type=Verdict)
+        await asyncio.to_thread(labelling.vote, verdict, int(clock()))
+        return web.json_response({})
+
+    app = web.Application(middlewares=[guard(settings), _explain_refusals])
+    app.router.add_get("/", partial(_page, "index.html"))
+    app.router.add_get("/review", partial(_page, "review.html"))
     app.router.add_static("/static", _STATIC)
     app.router.add_get("/api/board", answering(views.BoardQuestion, views.board))
     app.router.add_get("/api/posts", answering(views.PostsQuestion, views.posts))
     app.router.add_get("/api/terms", answering(views.PostsQuestion, views.rising_terms))
     app.router.add_get("/api/posts.csv", answering(views.PostsQuestion, _download))
+    app.router.add_get("/api/drift", answering(NoQuestion, labelling.drift))
+    app.router.add_get("/api/queue", answering(QueueQuestion, labelling.queue))
+    app.router.add_get("/api/progress", answering(NoQuestion, labelling.progress))
+    app.router.add_get("/api/labels.csv", answering(NoQuestion, labelling.download))
+    app.router.add_post("/api/labels", vote)
     return app
 
 
@@ -72,8 +89,16 @@ async def serve_console(app: web.Application, settings: ConsoleSettings) -> Asyn
         yield url
 
 
-async def _page(_: web.Request) -> web.FileResponse:
-    return web.FileResponse(_STATIC / "index.html")
+@web.middleware
+async def _explain_refusals(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        return await handler(request)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError, MoodwireError) as error:
+        return web.Response(text=f"{error}\n", status=400)
+
+
+async def _page(name: str, _: web.Request) -> web.FileResponse:
+    return web.FileResponse(_STATIC / name)
 
 
 def _download(scene: views.Scene, question: views.PostsQuestion) -> web.Response:

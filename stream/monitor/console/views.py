@@ -7,11 +7,14 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from moodwire.posts.record import Scored
 from moodwire.stream.monitor import alerts, coverage, queries, terms
 from moodwire.stream.monitor.console.periods import Period, Range, period_of
 from moodwire.stream.monitor.counts import CATEGORIES, ORIGINALS, Category, Counts, total
 from moodwire.stream.monitor.database import DAY, MINUTE, SPANS
 from moodwire.stream.monitor.entry import SERIAL_BITS, Entry
+from moodwire.stream.monitor.labels import cases
+from moodwire.stream.monitor.labels.voting import labeller_named
 from moodwire.stream.monitor.queries import END_OF_TIME, Selection
 
 Answer = dict[str, object]
@@ -45,6 +48,7 @@ class PostsQuestion(Struct):
     end: Time = END_OF_TIME
     category: Category | None = None
     search: str = ""
+    labeller: str | None = None
     before: Annotated[int, Meta(ge=0, le=2**63 - 1)] = END_OF_TIME << SERIAL_BITS
 
     @property
@@ -102,8 +106,14 @@ def posts(scene: Scene, question: PostsQuestion) -> Answer:
     )
     entries = list(found)
     page = entries[:_PAGE_POSTS]
+    labelled = cases.with_ids(scene.db, [entry.post.id for entry in page])
+    labeller = labeller_named(question.labeller) if question.labeller else ""
     return {
-        "posts": [_post(entry, question.brand) for entry in page],
+        "posts": [
+            _post(entry, question.brand)
+            | _votes(entry.post, labelled.get(cases.key_of(entry.post)), question.brand, labeller)
+            for entry in page
+        ],
         # As text, because JavaScript rounds numbers of this size.
         "next": str(page[-1].key) if len(entries) > len(page) else None,
     }
@@ -154,11 +164,24 @@ def _figures(counts: Counts, all_brands: Counts | None = None) -> Answer:
     }
 
 
+def _votes(post: Scored, case: cases.Case | None, brand: str, labeller: str) -> Answer:
+    """Where a post names several brands, a correction is about the one in view."""
+    towards = brand if len(post.brands) > 1 else cases.WHOLE_POST
+    return {
+        "digest": cases.digest(post.text),
+        "towards": towards,
+        "mine": case and case.label_by(labeller, towards),
+        "labelled": bool(case and case.verdict_for(brand)),
+        "tied": bool(case and case.is_tied(towards)),
+    }
+
+
 def _post(entry: Entry, name: str) -> Answer:
     post = entry.post
     brand = next(brand for brand in post.brands if brand.name == name)
     return {
         "id": post.id,
+        "key": str(entry.key),
         "time": entry.time,
         "text": post.text,
         "label": brand.label,

@@ -4,9 +4,10 @@ import { showChart } from "./chart.js";
 import { $, show, showChoices } from "./dom.js";
 import { moment } from "./format.js";
 import { showPosts } from "./posts.js";
-import { Refusal, ask, choose, chosen } from "./state.js";
+import { ask, choose, chosen, trouble } from "./state.js";
 
 const REFRESH_MS = 2000;
+const DRIFT_EVERY_MS = 30000;
 const RANGES = ["1h", "6h", "24h", "7d", "30d"]
   .map((name) => [name, name])
   .concat([["all", "All"]]);
@@ -54,14 +55,18 @@ async function render(board, isCurrent) {
 
 function showTrouble(error) {
   const since = shown ? ` These figures are from ${moment(shown.now)}.` : "";
-  const cause =
-    error instanceof Refusal
-      ? `The monitor refused: ${error.message}`
-      : "The monitor does not answer.";
   document.body.classList.add("stale", "offline");
-  show($("#notice"), cause + since);
+  show($("#notice"), trouble(error) + since);
 }
 
+async function flagDrift() {
+  if (document.hidden) return;
+  const { languages } = await ask("drift").catch(() => ({ languages: [] }));
+  $("#drifting").hidden = languages.every(({ score }) => score < 1);
+}
+
+flagDrift();
+setInterval(flagDrift, DRIFT_EVERY_MS);
 addEventListener("hashchange", refresh);
 document.addEventListener("visibilitychange", refresh);
 addEventListener("keydown", (event) => {

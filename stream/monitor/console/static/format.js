@@ -55,4 +55,6 @@ export function length(seconds) {
   return seconds === size ? unit : `${seconds / size} ${unit}s`;
 }
 
+export const language = (code) => new Intl.DisplayNames("en", { type: "language" }).of(code);
+
 export const capital = (word) => word[0].toUpperCase() + word.slice(1);

@@ -1,7 +1,8 @@
 // The posts behind the chosen brand and time, and the terms that are rising in them.
 import { $, empty, html, show, showChoices } from "./dom.js";
 import * as format from "./format.js";
-import { Refusal, ask, choose, chosen, query } from "./state.js";
+import { LABELS, labeller, vote } from "./labeller.js";
+import { Refusal, ask, choose, chosen, query, trouble } from "./state.js";
 
 const CATEGORIES = [
   [undefined, "All"],
@@ -12,6 +13,7 @@ const CATEGORIES = [
   ["copy", "Copies"],
 ];
 const SKIPPED = { unsupported_language: "Language not supported", no_text: "No text" };
+const SIGNS = { negative: "−", neutral: "0", positive: "+" };
 const TERMS_EVERY_MS = 10000;
 const TYPING_PAUSE_MS = 200;
 
@@ -26,12 +28,13 @@ export async function showPosts(board, isCurrent) {
   const question = { brand: board.chart.brand, start, end, category, search: words };
   const view = question.brand + location.hash;
   showFilters(question);
-  // The list holds still while someone is reading down it.
+  // The list holds still while someone is reading down it, or is about to correct a post.
   const reading =
     scroller.scrollTop > 0 ||
+    scroller.querySelector(".correct:hover, .correct :focus-visible") ||
     (scroller.contains(getSelection().anchorNode) && !getSelection().isCollapsed);
   if (view !== listed.view || !reading) {
-    const page = await ask("posts", question).catch(refusedPage);
+    const page = await askPosts(question).catch(refusedPage);
     if (!isCurrent()) return;
     if (view !== listed.view) scroller.scrollTop = 0;
     list({ view, question, ...page });
@@ -48,6 +51,38 @@ export async function showPosts(board, isCurrent) {
 export function lookAtPosts(changes) {
   choose(changes);
   $("#posts").scrollIntoView({ block: "nearest" });
+}
+
+const askPosts = (question) => ask("posts", { ...question, labeller: labeller() });
+
+/** Pressing one's own label again withdraws it. The post stays in its place, whatever the filter. */
+async function correct(post, label) {
+  let fresh;
+  try {
+    await vote(post, label === post.mine ? null : label);
+    const { posts } = await askPosts({ brand: listed.question.brand, before: BigInt(post.key) + 1n });
+    fresh = posts.find(({ id }) => id === post.id);
+  } catch (error) {
+    fresh = { ...post, problem: `Not saved. ${trouble(error)}` };
+  }
+  list({ ...listed, posts: listed.posts.map((each) => (each.id === fresh?.id ? fresh : each)) });
+}
+
+function corrections(post) {
+  const button = (label) =>
+    html(
+      "button",
+      {
+        class: label,
+        title: `Label as ${label}`,
+        "aria-label": `Label as ${label}`,
+        "aria-pressed": label === post.mine,
+        "data-key": `${label} ${post.id}`,
+        onclick: () => correct(post, label),
+      },
+      SIGNS[label],
+    );
+  return html("span", { class: "correct" }, LABELS.map(button));
 }
 
 function refusedPage(error) {
@@ -75,7 +110,7 @@ function list(latest) {
 
 function postItem(post) {
   const verdict = post.label
-    ? `${format.capital(post.label)} ${format.net(post.score)}`
+    ? `${format.capital(post.label)} ${post.labelled ? "✓" : format.net(post.score)}`
     : SKIPPED[post.skipped];
   const apart = ["repost", "copy"].includes(post.category) && post.category;
   const link = linkTo(post);
@@ -87,11 +122,12 @@ function postItem(post) {
     html(
       "footer",
       {},
-      html("b", {}, verdict),
-      [post.lang, apart, post.edited && "edited", post.undated && "undated"]
+      html("b", post.labelled ? { title: "Labelled by a person" } : {}, verdict),
+      [post.lang, apart, post.edited && "edited", post.undated && "undated", post.tied && "labellers split", post.problem]
         .filter(Boolean)
         .map((note) => html("span", {}, note)),
       post.source && (link ? html("a", attributes, post.source) : html("span", {}, post.source)),
+      corrections(post),
       html("time", {}, format.moment(post.time)),
     ),
   );
@@ -128,7 +164,7 @@ function showTerms({ terms, compared }) {
 
 more.onclick = async () => {
   const asked = listed;
-  const page = await ask("posts", { ...asked.question, before: asked.next });
+  const page = await askPosts({ ...asked.question, before: asked.next });
   if (listed === asked) list({ ...asked, posts: [...asked.posts, ...page.posts], next: page.next });
 };
 

@@ -2,7 +2,7 @@
 
 export const chosen = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 
-/** Change some of: brand, range, start, end, category, search. Null clears one. */
+/** Change some of: brand, range, start, end, category, search, lang, strategy. Null clears one. */
 export function choose(changes) {
   const hash = `#${query({ ...chosen(), ...changes })}`;
   // Typing is not worth a step of the Back button for each word.
@@ -15,11 +15,22 @@ export const query = (values) =>
 
 export class Refusal extends Error {}
 
+export const trouble = (error) =>
+  error instanceof Refusal ? `The monitor refused: ${error.message}` : "The monitor does not answer.";
+
+export const tell = (path, body) =>
+  ask(path, {}, {
+    method: "POST",
+    headers: { "Content-Type": "application/json" },
+    body: JSON.stringify(body),
+    keepalive: true,
+  });
+
 /** The monitor's answer. Throws a Refusal with its reason, or another error if it is silent. */
-export async function ask(path, values) {
+export async function ask(path, values = {}, options = {}) {
   // Not relative to the page, whose address may hold the token: fetch refuses such a one.
   const url = new URL(`api/${path}?${query(values)}`, location.origin + location.pathname);
-  const response = await fetch(url, { signal: AbortSignal.timeout(15000) });
+  const response = await fetch(url, { ...options, signal: AbortSignal.timeout(30000) });
   if (response.ok) return response.json();
   throw response.status < 500 ? new Refusal(await response.text()) : new Error(response.statusText);
 }

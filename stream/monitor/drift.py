@@ -1,0 +1,116 @@
+"""How far the newest stored posts are from those that the serving model was trained on."""
+
+import sqlite3
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import astuple
+
+from moodwire.models.artifact import read_manifest
+from moodwire.models.profile import (
+    FEWEST_POSTS,
+    Lexicon,
+    Norm,
+    Profile,
+    confidence_and_labels,
+    read_profile,
+)
+from moodwire.posts.record import Scored
+from moodwire.stream.monitor import queries
+
+SignalName = Literal["unfamiliar_words", "confidence", "label_mix"]
+
+_NEWEST_POSTS, _POSTS_PER_LANGUAGE = 3000, 500
+# The moves that score 1: clear of what a change of topic does (benchmarks/drift.py). Languages
+# that inflect have more unfamiliar words, and more play in their share.
+_MORE_UNFAMILIAR, _MORE_UNFAMILIAR_OF_NORM = 0.04, 0.3
+_LESS_CONFIDENT = 0.1
+_LABELS_MOVED = 0.6
+_MOST_WORDS, _FEWEST_POSTS_WITH_WORD = 8, 5
+
+
+class Signal(Struct, frozen=True):
+    """`score` is 0 at the model's `usual` value, and 1 where the move counts as drift."""
+
+    value: float
+    usual: float
+    score: float
+
+
+class LanguageDrift(Struct, frozen=True):
+    """`words` are the commonest unfamiliar ones, each with its number of posts."""
+
+    lang: str
+    posts: int
+    score: float
+    signals: dict[SignalName, Signal]
+    words: list[tuple[str, int]]
+
+
+class Drift(Struct, frozen=True):
+    """`profiled` is false for a model that has no norms to measure against."""
+
+    model: str
+    profiled: bool
+    languages: list[LanguageDrift]
+
+
+class DriftMeter:
+    """Reads a bounded sample, and never runs the model. Any thread may call it."""
+
+    def __init__(self, serving: Callable[[], Path]) -> None:
+        self._serving, self._lock = serving, threading.Lock()
+        self._version: str | None = None
+        self._profiled: tuple[Profile, Lexicon] | None = None
+
+    def measure(self, db: sqlite3.Connection) -> Drift:
+        with self._lock:
+            folder = self._serving()
+            if (version := read_manifest(folder).version) != self._version:
+                self._profiled, self._version = read_profile(folder), version
+            profiled = self._profiled
+        if not profiled:
+            return Drift(version, False, [])
+        profile, lexicon = profiled
+        posts_in = defaultdict(list)
+        for entry in queries.newest_judged(db, _NEWEST_POSTS):
+            posts_in[entry.post.lang].append(entry.post)
+        languages = [
+            _compare(lang, posts_in[lang][:_POSTS_PER_LANGUAGE], norm, lexicon, version)
+            for lang, norm in profile.languages.items()
+            if len(posts_in[lang]) >= FEWEST_POSTS
+        ]
+        return Drift(version, True, sorted(languages, key=lambda each: -each.score))
+
+
+def _compare(
+    lang: str, posts: Sequence[Scored], norm: Norm, lexicon: Lexicon, version: str
+) -> LanguageDrift:
+    # Every post names a brand, and that word is no news.
+    names = {brand.name.lower() for post in posts for brand in post.brands}
+    own = {word for words in lexicon.words(names) for word in words}
+    worded = lexicon.words(post.text for post in posts)
+    share, strange = lexicon.unfamiliar([[w for w in words if w not in own] for words in worded])
+    allowed = _MORE_UNFAMILIAR + _MORE_UNFAMILIAR_OF_NORM * norm.unfamiliar
+    signals: dict[SignalName, Signal] = {
+        "unfamiliar_words": _signal(share, norm.unfamiliar, allowed)
+    }
+    # What an earlier model said tells nothing about this one.
+    outputs = [astuple(p.probabilities) for p in posts if p.probabilities and p.model == version]
+    if len(outputs) >= FEWEST_POSTS:
+        confidence, labels = confidence_and_labels(outputs)
+        moved = sum(abs(now - usual) for now, usual in zip(labels, norm.labels, strict=True)) / 2
+        signals["confidence"] = _signal(confidence, norm.confidence, -_LESS_CONFIDENT)
+        signals["label_mix"] = _signal(moved, 0, _LABELS_MOVED)
+    words = [
+        pair for pair in strange.most_common(_MOST_WORDS) if pair[1] >= _FEWEST_POSTS_WITH_WORD
+    ]
+    return LanguageDrift(lang, len(posts), max(s.score for s in signals.values()), signals, words)
+
+
+def _signal(value: float, usual: float, allowed_move: float) -> Signal:
+    return Signal(value, usual, max(0.0, (value - usual) / allowed_move))

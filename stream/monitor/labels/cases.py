@@ -1,0 +1,161 @@
+"""Labelled posts and their votes. They are kept apart from the posts, and so outlive retention.
+
+A case is an id together with its words: files reuse ids, and an edit may turn a post around.
+"""
+
+import sqlite3
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from hashlib import blake2b
+from typing import Any, NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from moodwire.posts.record import BrandSentiment, Label, Scored, encode
+from moodwire.stream.monitor.database import among
+from moodwire.stream.monitor.entry import Entry, decode_scored, version
+from moodwire.stream.monitor.words import fold
+
+# What a vote is `towards` when it is not about one brand among several.
+WHOLE_POST = ""
+_SCORES: dict[Label, float] = {"negative": -1.0, "neutral": 0.0, "positive": 1.0}
+_SELECT = "SELECT slot, set_aside, record FROM cases CROSS JOIN case_records USING (slot)"
+
+
+class Vote(NamedTuple):
+    """`firm` is true if it was cast on a tie, which is then not sent back to this labeller."""
+
+    towards: str
+    labeller: str
+    label: Label
+    time: int
+    firm: bool
+
+
+class Case(Struct, gc=False):
+    """`post` is as the model scored it, whatever the votes say."""
+
+    slot: int
+    set_aside: bool
+    post: Scored
+    votes: list[Vote] = []
+
+    def votes_on(self, towards: str = WHOLE_POST) -> list[Vote]:
+        return [vote for vote in self.votes if vote.towards == towards]
+
+    def verdict(self, towards: str = WHOLE_POST) -> Label | None:
+        """The consensus rule: the label with more votes than any other. A tie has none."""
+        ranked = Counter(vote.label for vote in self.votes_on(towards)).most_common(2)
+        return ranked[0][0] if len({votes for _, votes in ranked}) == len(ranked) > 0 else None
+
+    def is_tied(self, towards: str = WHOLE_POST) -> bool:
+        return bool(self.votes_on(towards)) and not self.verdict(towards)
+
+    def label_by(self, labeller: str, towards: str = WHOLE_POST) -> Label | None:
+        return next((v.label for v in self.votes_on(towards) if v.labeller == labeller), None)
+
+    def verdict_for(self, brand: str) -> Label | None:
+        # One label cannot speak for brands that the post treats differently.
+        alike = len({each.label for each in self.post.brands}) == 1
+        return self.verdict(brand) or (self.verdict() if alike else None)
+
+    def correct(self, stored: Scored) -> Scored:
+        """The stored post with the verdicts' labels, and the model's where there is none."""
+        post, whole = self.post, self.verdict()
+        brands = [
+            BrandSentiment(brand.name, label, _SCORES[label])
+            if (label := self.verdict_for(brand.name))
+            else brand
+            for brand in post.brands
+        ]
+        if whole:
+            return replace(stored, label=whole, score=_SCORES[whole], skipped=None, brands=brands)
+        return replace(
+            stored, label=post.label, score=post.score, skipped=post.skipped, brands=brands
+        )
+
+
+def digest(text: str) -> str:
+    """The same for texts that differ only as a trip through a spreadsheet may make them."""
+    return blake2b(b" ".join(fold(text).split()), digest_size=8).hexdigest()
+
+
+def key_of(post: Scored) -> tuple[str, str]:
+    return post.id, digest(post.text)
+
+
+def with_ids(db: sqlite3.Connection, ids: Sequence[str]) -> dict[tuple[str, str], Case]:
+    found = _with_votes(db, among(db, f"{_SELECT} WHERE id IN ({{}})", ids))
+    return {key_of(case.post): case for case in found}
+
+
+def latest(db: sqlite3.Connection, most: int = -1, condition: str = "true") -> list[Case]:
+    """Newest first."""
+    sql = f"{_SELECT} WHERE {condition} ORDER BY slot DESC LIMIT ?"
+    return _with_votes(db, db.execute(sql, (most,)).fetchall())
+
+
+def open_case(db: sqlite3.Connection, post: Scored, set_aside: bool) -> Case:
+    case = Case(_append(db, post), set_aside, post)
+    db.execute("INSERT INTO cases VALUES (?, ?, ?, ?)", (case.slot, *key_of(post), set_aside))
+    return case
+
+
+def erase(db: sqlite3.Connection, cases: Iterable[Case]) -> None:
+    slots = [case.slot for case in cases]
+    among(db, "DELETE FROM cases WHERE slot IN ({})", slots)
+    _blank(db, slots)
+
+
+def forget(db: sqlite3.Connection, ids: Sequence[str]) -> list[str]:
+    """Obey a platform's deletes, and return the ids that had labels."""
+    found = with_ids(db, ids)
+    erase(db, found.values())
+    return [id_ for id_, _ in found]
+
+
+def follow(db: sqlite3.Connection, entries: Sequence[Entry]) -> bool:
+    """Give arriving posts the labels that they already have. Says whether text was erased."""
+    found = with_ids(db, [entry.post.id for entry in entries])
+    if not found:
+        return False
+    ids = {id_ for id_, _ in found}
+    arriving = {entry.post.id: entry for entry in entries if entry.post.id in ids}
+    for key, case in found.items():
+        entry = arriving[case.post.id]
+        post = entry.post
+        if key == key_of(post):
+            _meet(db, case, post)
+            entry.post = case.correct(post)
+        elif post.text and post.source == case.post.source and version(post) > version(case.post):
+            erase(db, [case])
+    return True
+
+
+def _meet(db: sqlite3.Connection, case: Case, post: Scored) -> None:
+    """Note what the model said of an imported post, or of brands that were added later."""
+    had = {brand.name: brand for brand in case.post.brands}
+    brands = [had.get(brand.name, brand) for brand in post.brands]
+    if brands != case.post.brands:
+        case.post = replace(case.post if had else post, brands=brands)
+        old, case.slot = case.slot, _append(db, case.post)
+        db.execute("UPDATE cases SET slot = ? WHERE slot = ?", (case.slot, old))
+        _blank(db, [old])
+
+
+def _append(db: sqlite3.Connection, post: Scored) -> int:
+    sql = "INSERT INTO case_records (record) VALUES (?) RETURNING slot"
+    return int(db.execute(sql, (encode(post),)).fetchall()[0][0])
+
+
+def _blank(db: sqlite3.Connection, slots: list[int]) -> None:
+    among(db, "UPDATE case_records SET record = zeroblob(length(record)) WHERE slot IN ({})", slots)
+
+
+def _with_votes(db: sqlite3.Connection, rows: list[Any]) -> list[Case]:
+    cases = {slot: Case(slot, bool(aside), decode_scored(record)) for slot, aside, record in rows}
+    sql = "SELECT slot, towards, labeller, label, time, firm FROM votes WHERE slot IN ({})"
+    for slot, *vote in among(db, sql, list(cases)):
+        cases[slot].votes.append(Vote(*vote))
+    return list(cases.values())
