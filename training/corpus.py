@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from moodwire.posts.errors import MoodwireError
 from moodwire.posts.files.reader import read_batches, read_labelled
+from moodwire.posts.files.rows import Row
 from moodwire.posts.files.settings import ReadSettings
 from moodwire.posts.record import LABELS, Post
 
@@ -54,7 +55,10 @@ class Corpus:
 
 
 def read_corpus(paths: Iterable[Path], options: ReadSettings) -> Corpus:
-    rows = [row for path in paths for row in read_labelled(path, options)]
+    return corpus_of([row for path in paths for row in read_labelled(path, options)])
+
+
+def corpus_of(rows: Sequence[Row]) -> Corpus:
     classes = np.array([LABELS.index(row.label) for row in rows], np.intp)
     return Corpus(
         [row.post.text for row in rows],

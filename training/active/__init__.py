@@ -1,0 +1,1 @@
+"""Active learning: fine-tuning on new labels, and the gate."""
