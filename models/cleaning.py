@@ -1,7 +1,8 @@
 """Text to tokens, the same way for training and serving.
 
 No rule looks across a space, so cleaning each word alone gives the same tokens as cleaning the
-whole post. The encoder's word cache depends on that.
+whole post. The encoder's word cache depends on that, and `shortcuts` on which words no rule
+touches.
 """
 
 import html

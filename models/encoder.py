@@ -13,27 +13,27 @@ from numpy.typing import NDArray
 
 from moodwire.models.cleaning import Cleaning, clean
 from moodwire.models.language import COLUMNS, LanguageDetector
+from moodwire.models.shortcuts import Words, is_clean, shortcuts_for, split_words
 from moodwire.models.vocabulary import Vocabulary
 from moodwire.posts.errors import MoodwireError
 from moodwire.posts.lookup import (
     ABSENT,
-    LINE_END,
-    SPACE,
     Codes,
-    Table,
     empty_table,
-    extend,
+    expect,
     find,
     from_codes,
     insert,
     to_codes,
 )
+from moodwire.posts.memory import aligned_zeros, prefetch
 from moodwire.posts.record import MAX_TEXT_CHARACTERS
 
 # A chunk is at most _CHUNK_CHARACTERS and one more post, so its words always fit an empty cache.
 _CHUNK_CHARACTERS = 200_000
 _CACHED_WORDS = 380_000
 _CACHED_PIECES = 2_000_000
+_WORDS_AHEAD = 12
 
 
 class Pieces(NamedTuple):
@@ -66,10 +66,11 @@ class Encoder:
         self, cleaning: Cleaning, vocabulary: Vocabulary, detector: LanguageDetector
     ) -> None:
         self._cleaning, self._vocabulary, self._detector = cleaning, vocabulary, detector
+        self._shortcuts = shortcuts_for(cleaning)
         self._words = empty_table(_CACHED_WORDS)
-        self._word_count = 0
-        self._evidence = np.zeros((_CACHED_WORDS, COLUMNS), np.int8)
-        self._offsets = np.zeros(_CACHED_WORDS + 1, np.int32)
+        self._word_count = self._piece_count = 0
+        self._evidence = aligned_zeros((_CACHED_WORDS, COLUMNS), np.int8)
+        self._spans = np.zeros((_CACHED_WORDS, 2), np.int32)
         self._ids = np.zeros(_CACHED_PIECES, np.int32)
 
     def chunks(self, texts: Sequence[str]) -> Iterator[tuple[Pieces, NDArray[np.int32]]]:
@@ -86,80 +87,75 @@ class Encoder:
             start, done = stop, done + len(codes)
 
     def _encode(self, codes: Codes, ends: NDArray[np.int64]) -> tuple[Pieces, NDArray[np.int32]]:
-        most_new_words = np.count_nonzero(codes <= SPACE)
-        if (
-            self._word_count + most_new_words > _CACHED_WORDS
-            or self._offsets[self._word_count] > _CACHED_PIECES
-        ):
+        words = split_words(codes, ends, self._shortcuts, self._words.seed)
+        if self._word_count + len(words.keys) > _CACHED_WORDS or self._piece_count > _CACHED_PIECES:
             self._forget()
         try:
-            words, word_ends, new_words = _find_words(self._words, self._word_count, codes, ends)
-            if len(new_words):
-                self._learn(new_words)
+            numbers, new = _find_words(self._words.slots, self._word_count, words.keys)
+            if len(new):
+                self._learn(words, new)
         except BaseException:
             # The table would otherwise name words that have no pieces.
             self._forget()
             raise
         ids, offsets, evidence = _assemble(
-            words, word_ends, self._ids, self._offsets, self._evidence
+            numbers, words.ends, self._ids, self._spans, self._evidence
         )
         return Pieces(ids, offsets), evidence
 
-    def _learn(self, new_words: Codes) -> None:
-        lines = to_codes(clean(from_codes(new_words), self._cleaning))
+    def _learn(self, words: Words, new: NDArray[np.int32]) -> None:
+        order, lines, others = _clean_first(words, new, self._shortcuts.letters)
+        if len(others):
+            lines = np.concatenate([lines, to_codes(clean(from_codes(others), self._cleaning))])
         ids, ends = self._vocabulary.split(lines)
-        first, used = self._word_count, int(self._offsets[self._word_count])
+        numbers, used = self._word_count + order, self._piece_count
         if used + len(ids) > len(self._ids):
             self._ids = np.resize(self._ids, used + len(ids))
         self._ids[used : used + len(ids)] = ids
-        self._offsets[first + 1 : first + 1 + len(ends)] = used + ends
-        self._evidence[first : first + len(ends)] = self._detector.weigh(lines)
-        self._word_count += len(ends)
+        self._spans[numbers, 0] = used + np.concatenate([[0], ends[:-1]])
+        self._spans[numbers, 1] = used + ends
+        self._evidence[numbers] = self._detector.weigh(lines)
+        self._word_count += len(new)
+        self._piece_count += len(ids)
 
     def _forget(self) -> None:
         self._words.slots.fill(0)
-        self._word_count = 0
+        self._word_count = self._piece_count = 0
 
 
 @njit(cache=True, nogil=True)
 def _find_words(
-    table: Table, known: int, codes: Codes, ends: NDArray[np.int64]
-) -> tuple[NDArray[np.int32], NDArray[np.int64], Codes]:
-    """Each word's number, where each post's words end, and the new words, one a line."""
-    keys = np.empty(len(codes) // 2, np.uint64)
-    starts = np.empty(len(codes) // 2, np.int32)
-    word_ends = np.empty(len(ends), np.int64)
-    count = start = post = 0
-    key = table.seed
-    for at in range(len(codes)):
-        if codes[at] > SPACE:
-            key = extend(key, codes[at])
-            continue
-        if start < at:
-            keys[count], starts[count] = key, start
+    slots: NDArray[np.uint64], known: int, keys: NDArray[np.uint64]
+) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    """Each word's number in the cache, and the places of those that were not in it."""
+    numbers, new = np.empty(len(keys), np.int32), np.empty(len(keys), np.int32)
+    count = 0
+    for word in range(len(keys)):
+        expect(slots, keys[min(word + _WORDS_AHEAD, len(keys) - 1)])
+        numbers[word] = find(slots, keys[word])
+        if numbers[word] == ABSENT:
+            insert(slots, keys[word], known + count)
+            numbers[word], new[count] = known + count, word
             count += 1
-        key, start = table.seed, at + 1
-        if start == ends[post]:
-            word_ends[post] = count
-            post += 1
+    return numbers, new[:count]
 
-    # A loop of its own, so that the processor can wait for several slots at once.
-    words = np.empty(count, np.int32)
-    new_words = np.empty(len(codes), np.uint32)
-    written = 0
-    for word in range(count):
-        words[word] = find(table.slots, keys[word])
-        if words[word] == ABSENT:
-            insert(table.slots, keys[word], known)
-            words[word] = known
-            known += 1
-            at = starts[word]
-            while codes[at] > SPACE:
-                new_words[written] = codes[at]
-                written, at = written + 1, at + 1
-            new_words[written] = LINE_END
-            written += 1
-    return words, word_ends, new_words[:written]
+
+@njit(cache=True, nogil=True)
+def _clean_first(
+    words: Words, new: NDArray[np.int32], letters: NDArray[np.uint16]
+) -> tuple[NDArray[np.intp], Codes, Codes]:
+    """The order of the new words, the lines of those that are clean as they are, and the rest."""
+    lines, starts = words.lines, words.starts
+    sorted_lines = np.empty((2, starts[-1]), np.uint32)
+    written, groups = np.zeros(2, np.int64), np.empty(len(new), np.int8)
+    for number, word in enumerate(new):
+        line = lines[starts[word] : starts[word + 1]]
+        groups[number] = group = 0 if is_clean(line[:-1], letters) else 1
+        for at in range(len(line)):
+            sorted_lines[group, written[group] + at] = line[at]
+        written[group] += len(line)
+    order = np.concatenate((np.flatnonzero(groups == 0), np.flatnonzero(groups)))
+    return order, sorted_lines[0, : written[0]], sorted_lines[1, : written[1]]
 
 
 @njit(cache=True, nogil=True)
@@ -167,25 +163,26 @@ def _assemble(
     words: NDArray[np.int32],
     word_ends: NDArray[np.int64],
     word_ids: NDArray[np.int32],
-    word_offsets: NDArray[np.int32],
+    word_spans: NDArray[np.int32],
     word_evidence: NDArray[np.int8],
 ) -> tuple[NDArray[np.int32], NDArray[np.int64], NDArray[np.int32]]:
     count = 0
     for word in words:
-        count += word_offsets[word + 1] - word_offsets[word]
+        count += word_spans[word, 1] - word_spans[word, 0]
     ids = np.empty(count, np.int32)
     offsets = np.zeros(len(word_ends) + 1, np.int64)
     evidence = np.zeros((len(word_ends), COLUMNS), np.int32)
     count = first = 0
     for post in range(len(word_ends)):
-        total = evidence[post]
-        for word in words[first : word_ends[post]]:
-            for at in range(word_offsets[word], word_offsets[word + 1]):
+        for place in range(first, word_ends[post]):
+            word, coming = words[place], words[min(place + _WORDS_AHEAD, len(words) - 1)]
+            prefetch(word_evidence.ctypes.data + coming * COLUMNS)
+            prefetch(word_ids.ctypes.data + word_spans[coming, 0] * word_ids.itemsize)
+            for at in range(word_spans[word, 0], word_spans[word, 1]):
                 ids[count] = word_ids[at]
                 count += 1
-            row = word_evidence[word]
-            for column in range(len(row)):
-                total[column] += row[column]
+            for column in range(word_evidence.shape[1]):
+                evidence[post, column] += word_evidence[word, column]
         offsets[post + 1] = count
         first = word_ends[post]
     return ids, offsets, evidence

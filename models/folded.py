@@ -11,10 +11,14 @@ from numpy.typing import NDArray
 
 from moodwire.models.encoder import Pieces
 from moodwire.models.weights import Weights
+from moodwire.posts.memory import CACHE_LINE, aligned_copy, aligned_zeros, prefetch
 
 # Pieces are folded a block at a time, when first met, so that a short job starts at once. The
 # blocks are fixed because a matrix product's rounding can depend on its shape.
 _BLOCK = 128
+_PIECES_AHEAD = 4
+
+Floats = NDArray[np.float32]
 
 
 class FoldedEngine:
@@ -44,25 +48,25 @@ class FoldedEngine:
         self._kernels = np.hstack(
             [(k / unit)[:, :n] for k, n in zip(by_distance, reach, strict=True)]
         )
-        self._table = np.zeros((len(self._embeddings), self._columns[-1]), np.int8)
+        self._table = aligned_zeros((len(self._embeddings), self._columns[-1]), np.int8)
         self._multipliers = np.zeros(len(self._embeddings), np.int16)
 
         bias = np.concatenate([bias for _, bias in weights.convolutions])[order]
         hidden, output = weights.hidden, weights.output
         head = (unit, bias, hidden.kernel[order].T, hidden.bias, output.kernel.T, output.bias)
-        self._head = tuple(np.ascontiguousarray(array, np.float32) for array in head)
+        self._head = tuple(aligned_copy(array, np.float32) for array in head)
         self._all_folded = False
 
     def warm(self) -> None:
         self._fold(np.arange(len(self._embeddings), dtype=np.int32))
 
-    def predict(self, pieces: Pieces) -> NDArray[np.float32]:
+    def predict(self, pieces: Pieces) -> Floats:
         return _classify(self._pooled(pieces), *self._head)
 
-    def features(self, pieces: Pieces) -> NDArray[np.float32]:
+    def features(self, pieces: Pieces) -> Floats:
         """Each filter's strongest response to each post, the widest filters first."""
         unit, bias = self._head[:2]
-        features: NDArray[np.float32] = np.maximum(self._pooled(pieces) * unit + bias, 0)
+        features: Floats = np.maximum(self._pooled(pieces) * unit + bias, 0)
         return features
 
     def _pooled(self, pieces: Pieces) -> NDArray[np.int16]:
@@ -95,59 +99,80 @@ def _pool(
     multipliers: NDArray[np.int16],
     columns: NDArray[np.int64],
 ) -> NDArray[np.int16]:
-    filters = columns[1]
-    pooled = np.full((len(offsets) - 1, filters), -32768, np.int16)
+    # Unsigned indices spare the test for negative ones, which would keep the loops from vectors.
+    starts = columns.astype(np.uint64)
+    filters = starts[1]
+    pooled = np.full((len(offsets) - 1, columns[1]), -32768, np.int16)
     total = np.zeros(filters, np.int16)
     for post in range(len(pooled)):
-        best = pooled[post]
         for at in range(offsets[post], offsets[post + 1]):
+            coming = table.ctypes.data + ids[min(at + _PIECES_AHEAD, len(ids) - 1)] * columns[-1]
+            for line in range(0, columns[-1], CACHE_LINE):
+                prefetch(coming + line)
             for distance in range(1, min(len(columns) - 1, at - offsets[post] + 1)):
-                piece = ids[at - distance]
-                row = table[piece, columns[distance] : columns[distance + 1]]
+                piece, start = np.uint64(ids[at - distance]), starts[distance]
                 multiplier = multipliers[piece]
-                for n in range(len(row)):
-                    total[n] += row[n] * multiplier
-            row, multiplier = table[ids[at]], multipliers[ids[at]]
+                for n in range(starts[distance + 1] - start):
+                    total[n] += table[piece, start + n] * multiplier
+            piece = np.uint64(ids[at])
+            multiplier = multipliers[piece]
             for n in range(filters):
-                best[n] = max(best[n], np.int16(total[n] + row[n] * multiplier))
-                total[n] = 0
+                response = np.int16(total[n] + table[piece, n] * multiplier)
+                pooled[post, n], total[n] = max(pooled[post, n], response), 0
     return pooled
 
 
 @njit(cache=True, nogil=True, fastmath=True)
 def _classify(
     pooled: NDArray[np.int16],
-    unit: NDArray[np.float32],
-    bias: NDArray[np.float32],
-    hidden_kernel: NDArray[np.float32],
-    hidden_bias: NDArray[np.float32],
-    output_kernel: NDArray[np.float32],
-    output_bias: NDArray[np.float32],
-) -> NDArray[np.float32]:
-    """One post at a time: a matrix product could round a post differently in another batch."""
+    unit: Floats,
+    bias: Floats,
+    hidden_kernel: Floats,
+    hidden_bias: Floats,
+    output_kernel: Floats,
+    output_bias: Floats,
+) -> Floats:
+    """Not a matrix product, which could round a post differently in another batch."""
     probabilities = np.empty((len(pooled), len(output_bias)), np.float32)
-    features, hidden = np.empty_like(bias), np.empty_like(hidden_bias)
+    features = np.zeros((4, len(bias)), np.float32)
+    hidden = np.empty((4, len(hidden_bias)), np.float32)
+    logits = np.empty((4, len(output_bias)), np.float32)
     zero = np.float32(0)
-    for post in range(len(pooled)):
-        for n in range(len(features)):
-            features[n] = max(np.float32(pooled[post, n]) * unit[n] + bias[n], zero)
-        for n in range(len(hidden)):
-            hidden[n] = max(_dot(features, hidden_kernel[n]) + hidden_bias[n], zero)
-        result = probabilities[post]
-        for n in range(len(result)):
-            result[n] = _dot(hidden, output_kernel[n]) + output_bias[n]
-        highest, total = result.max(), zero
-        for n in range(len(result)):
-            result[n] = np.exp(result[n] - highest)
-            total += result[n]
-        for n in range(len(result)):
-            result[n] /= total
+    for first in range(0, len(pooled), 4):
+        posts = min(4, len(pooled) - first)
+        for post in range(posts):
+            for n in range(len(bias)):
+                features[post, n] = max(
+                    np.float32(pooled[first + post, n]) * unit[n] + bias[n], zero
+                )
+        _dense(features, hidden_kernel, hidden_bias, zero, hidden)
+        _dense(hidden, output_kernel, output_bias, np.float32(-1e30), logits)
+        for post in range(posts):
+            _softmax(logits[post], probabilities[first + post])
     return probabilities
 
 
 @njit(cache=True, fastmath=True)
-def _dot(left: NDArray[np.float32], right: NDArray[np.float32]) -> np.float32:
-    total = np.float32(0)
-    for n in range(len(left)):
-        total += left[n] * right[n]
-    return total
+def _dense(
+    inputs: Floats, kernel: Floats, bias: Floats, least: np.float32, outputs: Floats
+) -> None:
+    """Four posts at once, as fetching a weight takes longer than using it."""
+    for row in range(len(kernel)):
+        a = b = c = d = bias[row]
+        for n in range(kernel.shape[1]):
+            a += inputs[0, n] * kernel[row, n]
+            b += inputs[1, n] * kernel[row, n]
+            c += inputs[2, n] * kernel[row, n]
+            d += inputs[3, n] * kernel[row, n]
+        outputs[0, row], outputs[1, row] = max(a, least), max(b, least)
+        outputs[2, row], outputs[3, row] = max(c, least), max(d, least)
+
+
+@njit(cache=True, fastmath=True)
+def _softmax(logits: Floats, result: Floats) -> None:
+    highest, total = logits.max(), np.float32(0)
+    for n in range(len(result)):
+        result[n] = np.exp(logits[n] - highest)
+        total += result[n]
+    for n in range(len(result)):
+        result[n] /= total

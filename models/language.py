@@ -20,9 +20,10 @@ from moodwire.posts.lookup import (
     Codes,
     Table,
     extend,
-    find,
+    find_all,
     table_of_lines,
 )
+from moodwire.posts.memory import aligned_copy, prefetch
 
 PROFILES = Path(__file__).with_name("languages.npz")
 UNDETERMINED = "und"
@@ -41,6 +42,7 @@ _LAST_LATIN_LETTER, _WEIGHT_OF_OTHER_LETTERS = 0x1EFF, 6
 _FIRST_GREEK_LETTER, _FIRST_LATIN_ADDITION = 0x370, 0x1E00
 _NATS_PER_TAG = 15
 _LETTERS_IN_SHORT_POST = 20
+_ROWS_AHEAD = 24
 
 
 class LanguageDetector:
@@ -48,7 +50,7 @@ class LanguageDetector:
         with np.load(path) as stored:
             self.languages: list[str] = stored["languages"].tolist()
             self._prior = stored["prior"] * np.float32(_WORD_STEPS_PER_NAT)
-            self._rows = stored["rows"]
+            self._rows = aligned_copy(stored["rows"], np.int8)
             self._grams = table_of_lines(stored["grams"].tobytes().decode())
         self._names = np.array(self.languages, object)
         self._columns = {language: column for column, language in enumerate(self.languages)}
@@ -93,20 +95,20 @@ def _weigh(
 ) -> NDArray[np.int8]:
     evidence = np.zeros((np.count_nonzero(codes == LINE_END), COLUMNS), np.int8)
     line_total, word_total = np.zeros(COLUMNS, np.int32), np.zeros(COLUMNS, np.int32)
-    keys = np.empty(LONGEST_GRAM * (len(codes) + 2), np.uint64)
-    line = start = letters = emoji = 0
+    found = find_all(grams.slots, _keys_of_words(grams.seed, codes, is_letter))
+    line = start = letters = emoji = summed = 0
     for at in range(len(codes)):
         if is_letter[at]:
             continue
         if start < at:
             word = codes[start:at]
-            count = _gram_keys(grams.seed, word, keys)
-            known = _sum_rows(grams.slots, rows, keys[:count], len(word), word_total)
+            summed = _sum_rows(rows, found, summed, len(word), word_total)
+            known = found[summed - 1] != ABSENT
             size = _count_letters(word)
             trust = 10 if known else _TENTHS_OF_TRUST_IN_UNKNOWN_WORD
             floor = np.int32(-(_NATS_PER_WORD + _NATS_PER_LETTER * size) * GRAM_STEPS_PER_NAT)
             best = _highest(word_total, languages)
-            for column in range(COLUMNS):
+            for column in range(len(line_total)):
                 line_total[column] += max(np.int32(word_total[column] - best), floor) * trust
             letters += size
         start = at + 1
@@ -120,7 +122,28 @@ def _weigh(
 
 
 @njit(cache=True)
-def _gram_keys(seed: np.uint64, word: Codes, keys: NDArray[np.uint64]) -> int:
+def _keys_of_words(
+    seed: np.uint64, codes: Codes, is_letter: NDArray[np.bool_]
+) -> NDArray[np.uint64]:
+    keys = np.empty((LONGEST_GRAM + 1) * len(codes) + 1, np.uint64)
+    count = start = 0
+    for at in range(len(codes)):
+        if not is_letter[at]:
+            if start < at:
+                _gram_keys(seed, codes[start:at], keys[count:])
+                count += _key_count(at - start)
+            start = at + 1
+    return keys[:count]
+
+
+@njit(cache=True)
+def _key_count(letters: int) -> int:
+    # The whole of a one-letter word is its last trigram.
+    return LONGEST_GRAM * (letters + 1) + (letters > 1)
+
+
+@njit(cache=True)
+def _gram_keys(seed: np.uint64, word: Codes, keys: NDArray[np.uint64]) -> None:
     """With a space on either side: first the letters, then the other grams, then the whole."""
     space = extend(seed, SPACE)
     whole = one_back = space
@@ -137,31 +160,28 @@ def _gram_keys(seed: np.uint64, word: Codes, keys: NDArray[np.uint64]) -> int:
         whole, one_back, two_back = extend(whole, code), letter, pair
     keys[count] = space
     keys[count + 1] = whole
-    # The whole of a one-letter word is its last trigram.
-    return count + 2 if len(word) > 1 else count + 1
 
 
 @njit(cache=True)
 def _sum_rows(
-    slots: NDArray[np.uint64],
     rows: NDArray[np.int8],
-    keys: NDArray[np.uint64],
+    found: NDArray[np.int32],
+    first: int,
     letters: int,
     total: NDArray[np.int32],
-) -> bool:
-    """Sum the rows of a word's keys into `total`. Was the last of them, the whole word, known?"""
-    found = keys.view(np.int64)
-    for at in range(len(keys)):
-        found[at] = find(slots, keys[at])
+) -> int:
+    """Sum the rows of the word whose keys begin at `first`, and return where they end."""
     total[:] = 0
-    for at in range(len(found)):
-        if found[at] != ABSENT:
-            row = rows[found[at]]
-            for column in range(COLUMNS):
-                total[column] += row[column]
-        elif at < letters:
+    end = first + _key_count(letters)
+    for at in range(first, end):
+        prefetch(rows.ctypes.data + found[min(at + _ROWS_AHEAD, len(found) - 1)] * COLUMNS)
+        row = found[at]
+        if row != ABSENT:
+            for column in range(len(total)):
+                total[column] += rows[np.uint64(row), column]
+        elif at - first < letters:
             total[0] += _NATS_PER_UNKNOWN_LETTER * GRAM_STEPS_PER_NAT
-    return bool(found[-1] != ABSENT)
+    return end
 
 
 @njit(cache=True)
@@ -186,7 +206,7 @@ def _move_to_bytes(total: NDArray[np.int32], languages: int, row: NDArray[np.int
     """Only the differences between languages matter."""
     best = _highest(total, languages)
     scale = np.float32(_WORD_STEPS_PER_NAT / GRAM_STEPS_PER_NAT / 10)
-    for column in range(COLUMNS):
+    for column in range(len(total)):
         steps = np.float32(total[column] - best) * scale - np.float32(0.5)
         row[column] = np.int32(max(steps, np.float32(-127)))
         total[column] = 0

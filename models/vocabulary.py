@@ -12,6 +12,7 @@ from moodwire.posts.lookup import (
     SPACE,
     Codes,
     Table,
+    expect,
     extend,
     find,
     table_of_lines,
@@ -45,6 +46,7 @@ class Vocabulary:
 def _split(table: Table, codes: Codes) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
     ids = np.empty(len(codes), np.int32)
     ends = np.empty(len(codes), np.int64)
+    keys = np.empty(LONGEST_PIECE, np.uint64)
     inside_word = extend(extend(table.seed, _HASH_SIGN), _HASH_SIGN)
     count = lines = at = 0
     while at < len(codes):
@@ -55,15 +57,16 @@ def _split(table: Table, codes: Codes) -> tuple[NDArray[np.int32], NDArray[np.in
             at += 1
             continue
         key = table.seed if at == 0 or codes[at - 1] <= SPACE else inside_word
-        piece, after = UNKNOWN, at + 1
-        for end in range(at, min(at + LONGEST_PIECE, len(codes))):
-            if codes[end] <= SPACE:
-                break
-            key = extend(key, codes[end])
-            found = find(table.slots, key)
-            if found != ABSENT:
-                piece, after = found, end + 1
-        ids[count] = piece
+        length = 0
+        while length < LONGEST_PIECE and at + length < len(codes) and codes[at + length] > SPACE:
+            keys[length] = key = extend(key, codes[at + length])
+            expect(table.slots, key)
+            length += 1
+        piece = find(table.slots, key)
+        while piece == ABSENT and length > 1:
+            length -= 1
+            piece = find(table.slots, keys[length - 1])
+        ids[count] = UNKNOWN if piece == ABSENT else piece
         count += 1
-        at = after
+        at += length
     return ids[:count], ends[:lines]

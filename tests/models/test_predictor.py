@@ -79,7 +79,7 @@ def test_a_failure_while_cleaning_leaves_no_wrong_word_behind(sample_model, monk
     with monkeypatch.context() as patch:
         patch.setattr(encoder, "clean", None)
         with pytest.raises(TypeError):
-            predictor.predict(["I hate it"])
+            predictor.predict(["I hate it :("])
     assert predictor.predict(["so happy", "I hate it"]).probabilities[1].argmax() == 0
 
 

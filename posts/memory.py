@@ -1,0 +1,42 @@
+"""Help for compiled loops that read rows at random from large tables."""
+
+import math
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+from numpy.typing import DTypeLike, NDArray
+
+CACHE_LINE = 64
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+    """Zeros that start on a cache line. NumPy's own would make a row of 64 bytes cost two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    buffer = np.zeros(size + CACHE_LINE, np.uint8)
+    start = -buffer.ctypes.data % CACHE_LINE
+    return buffer[start : start + size].view(dtype).reshape(shape)
+
+
+def aligned_copy(array: NDArray[Any], dtype: DTypeLike) -> NDArray[Any]:
+    copy = aligned_zeros(array.shape, dtype)
+    copy[...] = array
+    return copy
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(_typing: Any, address: Any) -> Any:
+    """Ask for the cache line at an address, and go on. A wrong address does no harm."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        pointer, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
+        to_read, keep_close, as_data = flag(0), flag(3), flag(1)
+        builder.call(
+            function, [builder.inttoptr(arguments[0], pointer), to_read, keep_close, as_data]
+        )
+
+    return types.void(types.intp), generate
