@@ -2,6 +2,7 @@
 
 import importlib
 import logging
+import os
 import pkgutil
 import sys
 from typing import NoReturn
@@ -16,12 +17,14 @@ _MODULES_BY_EXTRA = {
     "symspellpy tensorflow threadpoolctl",
     "teacher": "torch transformers",
 }
+_FITTING_COMMANDS = ("compare", "distill", "retrain", "study", "train")
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(package_name="moodwire")
 @click.option("--verbose", "-v", is_flag=True, envvar="MOODWIRE_VERBOSE", help="Log in detail.")
-def moodwire(verbose: bool) -> None:
+@click.pass_context
+def moodwire(context: click.Context, verbose: bool) -> None:
     """Real-time sentiment for brand monitoring.
 
     \b
@@ -35,6 +38,9 @@ def moodwire(verbose: bool) -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%H:%M:%S")
     # Only our own loggers: tweepy logs the bearer token at DEBUG.
     logging.getLogger("moodwire").setLevel(logging.DEBUG if verbose else logging.INFO)
+    if context.invoked_subcommand not in _FITTING_COMMANDS:
+        # Serving multiplies only small matrices, after each of which spare threads would spin.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 for module in pkgutil.iter_modules(commands.__path__, f"{commands.__name__}."):
