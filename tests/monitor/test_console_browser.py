@@ -13,9 +13,21 @@ from moodwire.posts.secret import Secret
 from moodwire.stream.monitor import alerts
 from moodwire.stream.monitor.console.server import build_console
 from moodwire.stream.monitor.database import HOUR
+from moodwire.stream.monitor.labels import cases
+from moodwire.stream.monitor.labels.consensus import read_consensus
 from moodwire.stream.serving import serve
 from moodwire.stream.settings.monitor import MonitorSettings
-from tests.support.monitor import NOON, add, complaints, scored, usual_posts
+from tests.support.monitor import (
+    CHROMIUM_FLAGS,
+    NOON,
+    add,
+    complaints,
+    scored,
+    until,
+    usual_posts,
+    vote,
+)
+from tests.support.slang import scored_talk
 from tests.support.worker import SAMPLE_MODEL
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
@@ -27,8 +39,7 @@ HOSTILE = '<img src=x onerror="window.ran=1"><script>window.ran=1</script> &amp;
 @pytest_asyncio.fixture(scope="module", loop_scope="module")
 async def browser(chromium_path):
     async with async_playwright() as playwright:
-        flags = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
-        yield await playwright.chromium.launch(executable_path=chromium_path, args=flags)
+        yield await playwright.chromium.launch(executable_path=chromium_path, args=CHROMIUM_FLAGS)
 
 
 @pytest.fixture
@@ -154,3 +165,54 @@ async def test_a_phone_with_the_token_needs_no_sideways_scrolling(console, incid
     async with console(token="sesame", http_credentials=login, viewport=phone) as page:
         await expect(page.locator(".post")).to_have_count(50)
         assert await page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def labels_in(store):
+    return {post.id: post.label for post in read_consensus(store.path.parent)}
+
+
+async def test_one_key_labels_a_post_and_one_undoes_it(console, monitor_store):
+    add(monitor_store, *scored_talk(100))
+    async with console("review") as page:
+        card, ids = page.locator("#card blockquote"), []
+        for key in "13s2":
+            ids.append(await card.get_attribute("data-id"))
+            await page.keyboard.press(key)
+        expected = {ids[0]: "negative", ids[1]: "positive", ids[3]: "neutral"}
+        await until(lambda: labels_in(monitor_store) == expected)
+        await page.keyboard.type("zzz")
+        await expect(card).to_have_attribute("data-id", ids[1])
+        await until(lambda: labels_in(monitor_store) == {ids[0]: "negative"})
+        await page.stop_server()
+        await page.keyboard.press("1")
+        await expect(page.get_by_role("status")).to_contain_text("That was not saved")
+        await expect(card).to_have_attribute("data-id", ids[1])
+
+
+async def test_a_tie_comes_back_to_a_phone_as_text(console, monitor_store):
+    add(monitor_store, post := scored(1, text=HOSTILE + "w" * 300, brands=[HOSTILE]))
+    vote(monitor_store, post, "negative", "<img src=x>")
+    vote(monitor_store, post, "neutral", "ben")
+    async with console("review", viewport={"width": 360, "height": 740}) as page:
+        await expect(page.locator("#card")).to_contain_text(f"look again{HOSTILE}")
+        await expect(page.locator("#standing")).to_contain_text("<img src=x> 1")
+        assert await page.locator("main img, main script").count() == 0
+        assert await page.evaluate("document.documentElement.scrollWidth") <= 360
+        await page.get_by_label("Labelling as").fill("Ben")
+        async with page.expect_response(re.compile("queue.*labeller=Ben")):
+            await page.keyboard.press("Enter")
+        await page.get_by_role("button", name="Negative").click()
+        await expect(page.get_by_text("Nothing is left to label")).to_be_visible()
+        assert [v.label for v in cases.latest(monitor_store.db)[0].votes] == ["negative"] * 2
+
+
+async def test_a_post_is_corrected_where_it_stands_and_the_figures_follow(console, monitor_store):
+    add(monitor_store, scored(1, "positive"))
+    async with console() as page:
+        button = page.get_by_role("button", name="Label as negative")
+        await button.click()
+        await expect(page.locator(".post b")).to_have_text("Negative ✓")
+        await expect(page.locator("#brands")).to_contain_text("100% negative")
+        await button.click()
+        await expect(page.locator(".post b")).to_have_text("Positive +80")
+        await expect(page.locator("#brands")).to_contain_text(" 0% negative")

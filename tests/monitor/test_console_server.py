@@ -10,6 +10,7 @@ from moodwire.posts.errors import MoodwireError
 from moodwire.posts.secret import Secret
 from moodwire.stream.monitor.console.server import build_console
 from moodwire.stream.monitor.database import DAY, HOUR
+from moodwire.stream.monitor.labels import cases
 from moodwire.stream.settings.monitor import MonitorSettings
 from tests.support.monitor import NOON, add, scored, usual_posts
 from tests.support.worker import SAMPLE_MODEL
@@ -143,3 +144,31 @@ def test_the_console_command_shows_a_store_without_kafka(monitor_store):
                 assert b"kept from an earlier run" in response.read()
         finally:
             process.terminate()
+
+
+VERDICT = {"id": "1", "digest": cases.digest("so so"), "labeller": "anna", "label": "negative"}
+TOKEN = {"Authorization": "Bearer sesame"}
+
+
+@pytest.mark.parametrize(
+    ("headers", "changes", "status"),
+    [
+        (TOKEN, {}, 200),
+        ({}, {}, 401),
+        (TOKEN | {"Host": "evil.example"}, {}, 403),
+        (TOKEN | {"Origin": "https://evil.example"}, {}, 403),
+        (TOKEN | {"Content-Type": "text/plain"}, {}, 415),
+        (TOKEN, {"label": "angry"}, 400),
+        (TOKEN, {"labeller": " "}, 400),
+        (TOKEN, {"labeller": "\x1b[2J"}, 400),
+        (TOKEN, {"id": "2"}, 400),
+    ],
+)
+async def test_only_a_sound_label_from_our_own_page_is_stored(
+    console, monitor_store, headers, changes, status
+):
+    add(monitor_store, scored(1, text="so so"))
+    async with console(console_token=Secret("sesame")) as client:
+        response = await client.post("/api/labels", json=VERDICT | changes, headers=headers)
+        sheet = await (await client.get("/api/labels.csv", headers=TOKEN)).text()
+    assert (response.status, "so so" in sheet) == (status, status == 200)

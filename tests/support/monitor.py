@@ -11,11 +11,14 @@ from moodwire.posts.record import BrandSentiment, Scored
 from moodwire.stream.monitor import queries
 from moodwire.stream.monitor.batch import Batch
 from moodwire.stream.monitor.entry import place
+from moodwire.stream.monitor.labels.cases import digest
+from moodwire.stream.monitor.labels.voting import Ballot, cast
 from moodwire.stream.monitor.records import utc
 from moodwire.stream.monitor.service import Monitor
 from moodwire.stream.settings.monitor import MonitorSettings
 
 NOON = int(datetime(2026, 3, 4, 12, tzinfo=UTC).timestamp())
+CHROMIUM_FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 _SCORES = {"negative": -0.8, "neutral": 0.0, "positive": 0.8, None: None}
 _numbers = itertools.count()
 
@@ -78,3 +81,10 @@ async def running_monitor(publisher, folder, clock=lambda: NOON + 30, registry=N
     finally:
         stop.set()
         await task
+
+
+def vote(store, on, label, labeller="anna", time=NOON, **fields):
+    ballot = Ballot(
+        id=on.id, digest=digest(on.text), labeller=labeller, label=label, time=time, **fields
+    )
+    return cast(store, [ballot])

@@ -32,7 +32,11 @@ const language = ({ lang, posts, score, signals, words }) =>
         html("b", {}, format.language(lang)),
         html("span", { class: "aside" }, ` · newest ${format.count(posts)} posts`),
       ),
-      html("span", { class: `badge ${score < 1 ? "calm" : "warning"}` }, score < 1 ? "Steady" : "Drifting"),
+      html(
+        "span",
+        { class: `badge ${score < 1 ? "calm" : "warning"}` },
+        score < 1 ? "Steady" : "Drifting",
+      ),
     ),
     Object.entries(signals).map(meter),
     html(
@@ -74,7 +78,8 @@ export function showProgress({ standing, accuracy }) {
   show(
     $("#standing p"),
     people.length > 0 && `${people.join(" · ")}. `,
-    standing.shared > 0 && `Agreement is on ${format.count(standing.shared)} shared posts${alpha}. `,
+    standing.shared > 0 &&
+      `Agreement is on ${format.count(standing.shared)} shared posts${alpha}. `,
     "To teach the model, run ",
     html("code", {}, "moodwire retrain"),
     ".",

@@ -60,7 +60,10 @@ async function correct(post, label) {
   let fresh;
   try {
     await vote(post, label === post.mine ? null : label);
-    const { posts } = await askPosts({ brand: listed.question.brand, before: BigInt(post.key) + 1n });
+    const { posts } = await askPosts({
+      brand: listed.question.brand,
+      before: BigInt(post.key) + 1n,
+    });
     fresh = posts.find(({ id }) => id === post.id);
   } catch (error) {
     fresh = { ...post, problem: `Not saved. ${trouble(error)}` };
@@ -123,7 +126,14 @@ function postItem(post) {
       "footer",
       {},
       html("b", post.labelled ? { title: "Labelled by a person" } : {}, verdict),
-      [post.lang, apart, post.edited && "edited", post.undated && "undated", post.tied && "labellers split", post.problem]
+      [
+        post.lang,
+        apart,
+        post.edited && "edited",
+        post.undated && "undated",
+        post.tied && "labellers split",
+        post.problem,
+      ]
         .filter(Boolean)
         .map((note) => html("span", {}, note)),
       post.source && (link ? html("a", attributes, post.source) : html("span", {}, post.source)),

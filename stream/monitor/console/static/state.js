@@ -16,15 +16,21 @@ export const query = (values) =>
 export class Refusal extends Error {}
 
 export const trouble = (error) =>
-  error instanceof Refusal ? `The monitor refused: ${error.message}` : "The monitor does not answer.";
+  error instanceof Refusal
+    ? `The monitor refused: ${error.message}`
+    : "The monitor does not answer.";
 
 export const tell = (path, body) =>
-  ask(path, {}, {
-    method: "POST",
-    headers: { "Content-Type": "application/json" },
-    body: JSON.stringify(body),
-    keepalive: true,
-  });
+  ask(
+    path,
+    {},
+    {
+      method: "POST",
+      headers: { "Content-Type": "application/json" },
+      body: JSON.stringify(body),
+      keepalive: true,
+    },
+  );
 
 /** The monitor's answer. Throws a Refusal with its reason, or another error if it is silent. */
 export async function ask(path, values = {}, options = {}) {
