@@ -225,6 +225,25 @@ def pipeline_health() -> Rows:
                 {"mean": f"{rate('batch_size_posts_sum')} / {rate('batch_size_posts_count')}"},
             ),
         ],
+        "Drift": [
+            chart(
+                "Drift",
+                "The newest posts against the serving model's training profile. From 1 up, label "
+                "some on the console's Review page and retrain.",
+                {"{{lang}} {{signal}}": "max by (lang, signal) (moodwire_drift_score)"},
+                width=12,
+            ),
+            chart(
+                "Unfamiliar words and confidence",
+                "The share of words that the model does not know whole, and its mean confidence.",
+                {
+                    "{{lang}} {{signal}}": "max by (lang, signal) "
+                    '(moodwire_drift_value{signal!="label_mix"})'
+                },
+                "percentunit",
+                width=12,
+            ),
+        ],
         "Resources": [
             chart(
                 "CPU",

@@ -76,6 +76,14 @@ groups:
         labels: {severity: warning}
         annotations: {summary: "The workers serve {{ $value }} different models."}
 
+      - alert: MoodwireDrift
+        # An incident or a passing topic moves the posts too, but not for hours.
+        expr: max by (lang, signal) (moodwire_drift_score) >= 1
+        for: 3h
+        labels: {severity: warning}
+        annotations:
+          summary: "Posts in {{ $labels.lang }} have drifted from the model: {{ $labels.signal }}."
+
       - alert: MoodwireWebhookFailing
         # The monitor tries again at least every 5 minutes.
         expr: sum(increase(moodwire_webhook_deliveries_total{outcome="failed"}[6m])) > 0

@@ -137,6 +137,18 @@ tests:
           - exp_labels: {severity: warning}
             exp_annotations: {summary: The workers serve 2 different models.}
 
+  - name: new slang stays, and an incident passes
+    interval: 1m
+    input_series:
+      - {series: 'moodwire_drift_score{lang="en",signal="unfamiliar_words"}', values: 1.4x200}
+      - {series: 'moodwire_drift_score{lang="nl",signal="label_mix"}', values: 0.2x99 1.1x100}
+    alert_rule_test:
+      - alertname: MoodwireDrift
+        eval_time: 190m
+        exp_alerts:
+          - exp_labels: {severity: warning, lang: en, signal: unfamiliar_words}
+            exp_annotations: {summary: "Posts in en have drifted from the model: unfamiliar_words."}
+
   - name: the webhook fails at the slowest rate of retries
     interval: 1m
     input_series:
