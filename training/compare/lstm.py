@@ -17,7 +17,6 @@ from moodwire.training.compare.vectors import Embedding, VectorOptions, train_em
 
 log = logging.getLogger(__name__)
 _PADDING, _UNKNOWN, _FIRST_WORD = range(3)
-_POSTS_PER_PREDICTION = 256
 
 
 class Lstm(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -54,19 +53,21 @@ class Lstm(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         with progress_bar() as bar:
             task = bar.add_task("Training", total=self.epochs * len(posts))
             for epoch in range(1, self.epochs + 1):
-                self.network_.reset_metrics()
-                batches = list(self._batches(posts, self.posts_per_step, random))
-                for place in random.permutation(len(batches)):
-                    rows, ids = batches[place]
-                    loss = self.network_.train_on_batch(ids, targets[rows], weights[rows])
+                losses = []
+                # Not by length, which would be faster: complaints run long, and a batch of one
+                # class defeats the normalisation.
+                order = random.permutation(len(posts))
+                for rows, ids in self._batches(posts, order, self.posts_per_step):
+                    losses.append(self.network_.train_on_batch(ids, targets[rows], weights[rows]))
                     bar.advance(task, len(rows))
-                log.info("epoch %d of %d: loss %.4f", epoch, self.epochs, loss)
+                log.info("epoch %d of %d: loss %.4f", epoch, self.epochs, np.mean(losses))
         return self
 
     def predict(self, documents: Sequence[Document]) -> Classes:
         posts = [one.tokens for one in documents]
         answers = np.empty(len(posts), np.intp)
-        for rows, ids in self._batches(posts, _POSTS_PER_PREDICTION, np.random.default_rng(0)):
+        by_length = np.argsort([len(post) for post in posts])
+        for rows, ids in self._batches(posts, by_length, self.posts_per_step):
             answers[rows] = self.classes_[self.network_.predict_on_batch(ids).argmax(axis=1)]
         return answers
 
@@ -77,11 +78,14 @@ class Lstm(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         keras.utils.set_random_seed(self.random_state)
         words = len(self.ids_) + _FIRST_WORD
         embedding = keras.layers.Embedding(words, self.dimensions, mask_zero=True)
+        recurrent = keras.layers.LSTM(self.units)
+        # It skips the padding either way, but Keras would warn that the mask ends here.
+        recurrent.supports_masking = True
         network = keras.Sequential(
             [
                 keras.Input((None,), dtype="int32"),
                 embedding,
-                keras.layers.LSTM(self.units),
+                recurrent,
                 keras.layers.Dropout(self.dropout),
                 # With Keras's 0.99, a short training ends before the averages have settled.
                 keras.layers.BatchNormalization(momentum=0.9),
@@ -94,15 +98,15 @@ class Lstm(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             table = embedding.get_weights()[0]
             table[_FIRST_WORD:] = learned[list(self.ids_)]
             embedding.set_weights([table])
-        network.compile("adam", "sparse_categorical_crossentropy")
+        network.compile(
+            keras.optimizers.Adam(global_clipnorm=1.0), "sparse_categorical_crossentropy"
+        )
         return network
 
     def _batches(
-        self, posts: list[list[str]], size: int, random: np.random.Generator
+        self, posts: list[list[str]], order: NDArray[np.intp], size: int
     ) -> Iterator[tuple[NDArray[np.intp], NDArray[np.int32]]]:
-        """Posts of like length together, so that little time goes on padding."""
         lengths = np.array([min(len(post), self.longest) for post in posts])
-        order = np.argsort(lengths * random.uniform(0.7, 1.3, len(posts)))
         for rows in np.array_split(order, -(-len(order) // size)):
             ids = np.full((len(rows), max(1, lengths[rows].max())), _PADDING, np.int32)
             ids[:, 0] = _UNKNOWN
