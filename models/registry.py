@@ -31,9 +31,12 @@ class Registry:
     def resolve(self, version_or_dir: str | Path | None) -> Path:
         if version_or_dir is None:
             return self.serving()
-        for folder in (self._folder_of(str(version_or_dir)), Path(version_or_dir).expanduser()):
-            if folder.is_dir():
-                return folder
+        # Only a bare name is a version: `.` and `../model` start from the current folder.
+        published = self._folder_of(str(version_or_dir))
+        if published.name == str(version_or_dir) != ".." and published.is_dir():
+            return published
+        if (folder := Path(version_or_dir).expanduser()).is_dir():
+            return folder
         if version_or_dir == read_manifest(SHIPPED).version:
             return SHIPPED
         raise MoodwireError(

@@ -1,5 +1,7 @@
 import hashlib
 import json
+import shutil
+import subprocess
 
 import h5py
 import numpy as np
@@ -154,3 +156,22 @@ def test_the_models_command(cli, make_model):
     shipped, promoted = cli("models", "list").stdout.splitlines()
     assert promoted.startswith(f"* {version}")
     assert cli("models", "rollback").stdout.strip() == shipped.split()[0]
+
+
+def test_a_relative_folder_never_starts_from_the_registry(make_model, tmp_path, monkeypatch):
+    registry = Registry(tmp_path / "data")
+    registry.promote(make_model("first", 1))
+    folder = make_model("cache", 2)
+    (tmp_path / "data" / "cache").mkdir()
+    monkeypatch.chdir(folder)
+    assert registry.resolve(".").resolve() == registry.resolve("../cache").resolve() == folder
+    assert registry.resolve("..").resolve() == tmp_path
+
+
+@pytest.mark.parametrize("place", ["models/shipped", "tests/samples/model"])
+def test_a_checkout_with_windows_line_endings_keeps_models_whole(sample_model, tmp_path, place):
+    shutil.copy(sample_model.parents[2] / ".gitattributes", tmp_path)
+    shutil.copytree(sample_model, tmp_path / place)
+    for step in ("init", "add .", "-c core.autocrlf=true checkout-index --all --prefix=copy/"):
+        subprocess.run(["git", *step.split()], check=True, capture_output=True)
+    assert read_model(tmp_path / "copy" / place)[0] == read_model(sample_model)[0]
