@@ -76,6 +76,13 @@ def read_settings_file(path: Path) -> dict[str, Any]:
         close = difflib.get_close_matches(key, _known_keys, n=1)
         fix = f"did you mean {close[0]}?" if close else "remove it, or see --help for the names"
         raise MoodwireError(f"unknown setting {key} in {path}; {fix}")
+    # TOML puts every line after `[brands]` in that table, so a token would be searched for.
+    if isinstance(brands := stored.get("brands"), dict):
+        for key in sorted(brands.keys() & _known_keys):
+            raise MoodwireError(
+                f"the setting {key} stands under [brands] in {path}; move it above that line, "
+                f"or write {key.capitalize()} if it is a brand"
+            )
     return stored
 
 

@@ -47,6 +47,7 @@ def test_flags_beat_variables_which_beat_the_file(monkeypatch):
         ("cup = 2", "unknown setting cup in moodwire.toml; did you mean cups"),
         ("cups = 0", "cups in moodwire.toml: Expected `int` >= 1"),
         ('tea = "mint"', "tea in moodwire.toml.*use one of black, green"),
+        ('[brands]\nklm = "klm"\nlid_code = "hush"', "lid_code stands under .*move it above"),
         ("tea = green", "not valid TOML.*line 1"),
     ],
 )
