@@ -6,7 +6,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -42,8 +42,8 @@ def read_lessons(paths: Iterable[Path], options: ReadSettings, *, set_aside: boo
     for row in (row for path in paths for row in read_labelled(path, options)):
         # `moodwire labels export` writes this column.
         aside = set_aside or is_yes(row.get("set_aside") or "")
-        post = row.post
-        lessons.append(Lesson(post.text, post.lang, post.source, row.label, aside, post.repost))
+        post, label = row.post, cast(Label, row.label)
+        lessons.append(Lesson(post.text, post.lang, post.source, label, aside, post.repost))
     return lessons
 
 

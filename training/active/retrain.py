@@ -13,12 +13,11 @@ from moodwire.models.artifact import REPORT, read_model, write_model
 from moodwire.models.predictor import Predictor
 from moodwire.models.profile import inherit_profile
 from moodwire.posts.errors import MoodwireError
-from moodwire.training.active.gate import Verdict, judge, share_forgotten
+from moodwire.training.active.gate import Verdict, judge
 from moodwire.training.active.tuner import Tuner
 from moodwire.training.corpus import Corpus
 
 log = logging.getLogger(__name__)
-_MADE_UP_POSTS = 4000
 
 
 class RefusedError(MoodwireError):
@@ -45,13 +44,11 @@ def write_candidate(parent: Path, learned: Corpus, held: Corpus, seed: int, fold
     log.info("fine-tuning %s on %s labels", manifest.version, f"{len(learned):,}")
     tuner, random = Tuner(model), np.random.default_rng(seed)
     network = tuner.tune(tuner.encode(learned.texts), learned.classes, random)
-    fresh = tuner.made_up_posts(_MADE_UP_POSTS, random)
-    forgotten = share_forgotten(tuner.engine.predict(fresh), network.predict(fresh))
 
     # The gate judges the files themselves, as a worker would serve them.
     candidate = dataclasses.replace(model, weights=network.weights())
     write_model(candidate, folder)
-    verdict = judge(Predictor(parent, "cpu"), Predictor(folder, "cpu"), learned, held, forgotten)
+    verdict = judge(Predictor(parent, "cpu"), Predictor(folder, "cpu"), learned, held)
     if verdict.refusal:
         raise RefusedError(f"the gate refused the candidate: {verdict.refusal}")
     log.info(

@@ -1,7 +1,6 @@
 """Fine-tunes a model on a few labels, while holding it to its own answers on everything else."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,23 +20,16 @@ _FEWEST_STEPS, _MOST_STEPS = 60, 1500
 _CHARACTERS_READ = 2000
 _MADE_UP_LENGTHS = (4, 36)
 _ZIPF_SHIFT = 8
-
-
-class Tuning(NamedTuple):
-    """Chosen with benchmarks/learning_curves.py, on files outside the test sets."""
-
-    epochs: int = 10
-    embedding_rate: float = 0.008
-    layer_rate: float = 0.0006
-    # How much the made-up posts count, against 1 for the labels.
-    hold: float = 6.0
-    # 0 counts every label alike, and 1 every class.
-    balance: float = 0.25
+_EPOCHS, _EMBEDDING_RATE, _LAYER_RATE = 10, 0.008, 0.002
+# How much the made-up posts count, against 1 for the labels.
+_HOLD = 8
+# 0 would count every label alike, and 1 every class.
+_BALANCE = 0.25
 
 
 class Tuner:
-    def __init__(self, model: Model, tuning: Tuning | None = None) -> None:
-        self._model, self._tuning = model, tuning or Tuning()
+    def __init__(self, model: Model) -> None:
+        self._model = model
         self._vocabulary = Vocabulary(model.pieces)
         self.engine = FoldedEngine(model.weights)
         self._tied = _shared_rows(model.weights.embeddings)
@@ -46,32 +38,25 @@ class Tuner:
         starts = [text[:_CHARACTERS_READ] for text in texts]
         return encode(starts, self._model.cleaning, self._vocabulary)
 
-    def made_up_posts(self, count: int, random: np.random.Generator) -> Pieces:
-        """Pieces of every topic and language. A vocabulary has its commonest first."""
-        offsets = np.cumsum([0, *random.integers(*_MADE_UP_LENGTHS, count)])
-        span = 1 + (len(self._vocabulary) - len(RESERVED)) / _ZIPF_SHIFT
-        ranks = _ZIPF_SHIFT * (span ** random.random(offsets[-1]) - 1)
-        return Pieces(len(RESERVED) + ranks.astype(np.int32), offsets)
-
     def tune(self, posts: Pieces, classes: Rows, random: np.random.Generator) -> Network:
         """`classes` are indices into LABELS. The model itself is left as it is."""
-        tuning, network = self._tuning, Network(self._model.weights)
+        network = Network(self._model.weights)
         columns = [LABELS.index(label) for label in self._model.labels]
         targets = np.eye(len(LABELS), dtype=np.float32)[classes][:, columns]
-        shares = np.bincount(classes)[classes] ** -float(tuning.balance)
+        shares = np.bincount(classes)[classes] ** -_BALANCE
         shares /= shares.mean() * _LABELS_PER_STEP
-        held = np.full(_MADE_UP_PER_STEP, tuning.hold / _MADE_UP_PER_STEP)
+        held = np.full(_MADE_UP_PER_STEP, _HOLD / _MADE_UP_PER_STEP)
         # Tied words must go on scoring alike, and words that no label holds have nothing to learn.
         free = np.zeros(len(self._vocabulary), bool)
         free[posts.ids] = True
         free &= ~self._tied
 
-        wanted = tuning.epochs * len(classes) // _LABELS_PER_STEP
+        wanted = _EPOCHS * len(classes) // _LABELS_PER_STEP
         steps = min(_MOST_STEPS, max(_FEWEST_STEPS, wanted))
         order = np.resize(random.permutation(len(classes)), (steps, _LABELS_PER_STEP))
         squares = [np.zeros(array.shape, np.float32) for array in network.parameters]
         for step, rows in enumerate(order):
-            made_up = self.made_up_posts(_MADE_UP_PER_STEP, random)
+            made_up = self._made_up_posts(_MADE_UP_PER_STEP, random)
             ids, gradients = network.gradients(
                 Pieces.join([take(posts, rows), made_up]),
                 np.vstack([targets[rows], self.engine.predict(made_up)]),
@@ -82,12 +67,19 @@ class Tuner:
             moved, gradient = ids[free[ids]], gradients.embeddings[free[ids]]
             squares[0][moved] += gradient**2
             change = gradient / (np.sqrt(squares[0][moved]) + 1e-6)
-            network.parameters.embeddings[moved] -= pace * tuning.embedding_rate * change
+            network.parameters.embeddings[moved] -= pace * _EMBEDDING_RATE * change
             layers = zip(network.parameters[1:], gradients[1:], squares[1:], strict=True)
             for array, gradient, square in layers:
                 square += gradient**2
-                array -= pace * tuning.layer_rate * gradient / (np.sqrt(square) + 1e-6)
+                array -= pace * _LAYER_RATE * gradient / (np.sqrt(square) + 1e-6)
         return network
+
+    def _made_up_posts(self, count: int, random: np.random.Generator) -> Pieces:
+        """Pieces of every topic and language. A vocabulary has its commonest first."""
+        offsets = np.cumsum([0, *random.integers(*_MADE_UP_LENGTHS, count)])
+        span = 1 + (len(self._vocabulary) - len(RESERVED)) / _ZIPF_SHIFT
+        ranks = _ZIPF_SHIFT * (span ** random.random(offsets[-1]) - 1)
+        return Pieces(len(RESERVED) + ranks.astype(np.int32), offsets)
 
 
 def take(posts: Pieces, rows: Rows) -> Pieces:
