@@ -21,7 +21,8 @@ from typing import Any
 
 import aiohttp
 
-from benchmarks.worker import BRANDS, new_topics, real_tweets
+from benchmarks.tweets import BRANDS, real_tweets
+from benchmarks.worker import new_topics
 from moodwire.models.registry import SHIPPED
 from moodwire.posts.record import LABELS, BrandSentiment, Probabilities, Scored, encode
 from moodwire.stream.kafka import Cluster

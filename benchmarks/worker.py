@@ -1,110 +1,131 @@
-"""The worker from Kafka to Kafka: posts per CPU-second, memory, latency and idle cost.
+"""Measurements from Kafka to Kafka, of our worker and of any other pipeline. See `speed`."""
 
-Run from the checkout: .venv/bin/python -m benchmarks.worker
-It starts the Kafka of ../shared/tools/kafka unless --broker names one.
-"""
-
-import argparse
 import asyncio
-import gc
-import gzip
-import json
-import os
-import random
 import re
 import shutil
 import signal
+import subprocess
 import tempfile
 import time
 import uuid
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from confluent_kafka import Consumer, TopicPartition
 
+from benchmarks.processes import check_count, cpu_seconds, megabytes, wait_until
+from benchmarks.tweets import BRAND_OPTIONS, Record, raw_record
 from moodwire.models.artifact import MANIFEST
 from moodwire.models.registry import SHIPPED
 from moodwire.stream.kafka import Cluster, connect
 from moodwire.stream.publisher import Publisher
 from moodwire.stream.reader import Reader
 from moodwire.stream.settings.kafka import KafkaSettings
-from tests.support.kafka import KafkaServer, consume, produce
+from tests.support.kafka import consume, produce
 from tests.support.worker import moodwire_process
 
-CORPORA = Path(__file__).resolve().parents[2] / "shared" / "data" / "unlabelled"
-BRANDS = (
-    "amazon apple comcast delta easyjet facebook google klm microsoft netflix nike ryanair samsung "
-    "spotify starbucks tesla twitter uber verizon ziggo"
-)
+_RELOADS = 'reloads_total{kind="model",outcome="loaded"}'
+_SCORED = "batch_size_posts_sum"
+_AS_LETTERS = bytes.maketrans(b"0123456789", b"aeioukmrst")
+_RATE_DURING_RELOADS = 1000
+_SOAK_BATCH = 20_000
 
 
-def real_tweets(count: int) -> list[dict[str, Any]]:
-    """Distinct texts in a fixed random order, with the language tags that they came with."""
-    by_text = {}
-    for path in sorted(CORPORA.glob("*.jsonl.gz")):
-        with gzip.open(path) as lines:
-            by_text |= {row["text"]: row.get("lang") for row in map(json.loads, lines)}
-    chosen = random.Random(1).sample(sorted(by_text), min(count, len(by_text)))
-    return [{"text": text, "lang": by_text[text]} for text in chosen]
-
-
-def raw_record(number: int, tweet: dict[str, Any]) -> tuple[bytes, bytes]:
-    post_id = str(1_900_000_000_000_000_000 + number)
-    fields = {"id": post_id, "created_at": "2027-01-02T09:00:00Z", "source": "x", **tweet}
-    return post_id.encode(), json.dumps(fields, ensure_ascii=False).encode()
+class Soak(NamedTuple):
+    peak: float
+    after_reloads: list[float]  # megabytes
 
 
 def new_topics(broker: str) -> Cluster:
     return asyncio.run(connect(KafkaSettings(broker, f"benchmark.{uuid.uuid4().hex[:8]}.")))
 
 
+def kafka_options(cluster: Cluster) -> list[str]:
+    return [
+        f"--broker={cluster.settings.broker}",
+        f"--topic-prefix={cluster.settings.topic_prefix}",
+    ]
+
+
 @contextmanager
-def worker_on(cluster: Cluster, options: list[str]) -> Iterator[Any]:
-    settings = cluster.settings
-    where = ["--broker", settings.broker, "--topic-prefix", settings.topic_prefix]
-    with moodwire_process("worker", *where, *options) as worker:
-        while worker.get("/healthz")[0] != 200:
-            time.sleep(0.2)
+def worker_on(cluster: Cluster, *options: str) -> Iterator[Any]:
+    with moodwire_process("worker", *kafka_options(cluster), *BRAND_OPTIONS, *options) as worker:
+        wait_until(lambda: worker.get("/healthz")[0] == 200, 0.2)
         yield worker
+
+
+@contextmanager
+def reloadable_worker(cluster: Cluster) -> Iterator[tuple[Any, Path]]:
+    """Touching the path makes the worker load its copy of the shipped model again."""
+    with tempfile.TemporaryDirectory() as folder:
+        shutil.copytree(SHIPPED, folder, dirs_exist_ok=True)
+        with worker_on(cluster, "--model", folder) as worker:
+            yield worker, Path(folder, MANIFEST)
 
 
 def metric(worker: Any, name: str) -> float:
     return float(re.findall(rf"^moodwire_{name} (\S+)", worker.get("/metrics")[1], re.M)[0])
 
 
-def process_usage(cluster: Cluster, options: list[str], posts: int) -> tuple[float, float]:
-    """CPU seconds and peak megabytes of a worker's whole life, in which it scores these posts."""
-    with worker_on(cluster, options) as worker:
-        while metric(worker, "batch_size_posts_sum") < posts:
-            time.sleep(0.5)
-        # The kernel's own peak for a child starts from the size of its parent.
-        status = Path(f"/proc/{worker.pid}/status").read_text()
-        worker.send_signal(signal.SIGTERM)
-        usage = os.wait4(worker.pid, 0)[2]
-    return usage.ru_utime + usage.ru_stime, int(re.findall(r"VmHWM:\s+(\d+)", status)[0]) / 1e3
+def await_records(cluster: Cluster, topic: str, count: int, *processes: Any) -> None:
+    """Wait until the topic holds this many records. More are an error."""
+    options = {"bootstrap.servers": cluster.settings.broker, "group.id": "count"}
+    with closing(Consumer(options)) as consumer:
+        partitions = [TopicPartition(topic, n) for n in range(cluster.settings.partitions)]
+
+        def written() -> int:
+            if any(process.poll() is not None for process in processes):
+                raise SystemExit("a pipeline ended early")
+            return sum(consumer.get_watermark_offsets(p, 60)[1] for p in partitions)
+
+        wait_until(lambda: written() >= count)
+        check_count(f"records on {topic}", written(), count)
 
 
-def throughput(broker: str, tweets: list[dict[str, Any]], options: list[str]) -> None:
+def clear_backlog(cluster: Cluster, records: list[Record], *processes: Any) -> float:
+    """Posts per CPU-second. One post shows that the processes are up; then they meet the rest."""
+    broker, topics = cluster.settings.broker, cluster.topics
+    produce(broker, topics.raw, [raw_record(-1, {"text": "Is anybody there?"})])
+    await_records(cluster, topics.scored, 1, *processes)
+    for process in processes:
+        process.send_signal(signal.SIGSTOP)
+    before = sum(cpu_seconds(process.pid) for process in processes)
+    produce(broker, topics.raw, records)
+    for process in processes:
+        process.send_signal(signal.SIGCONT)
+    await_records(cluster, topics.scored, len(records) + 1, *processes)
+    seconds = sum(cpu_seconds(process.pid) for process in processes) - before
+    keys = {message.key() for message in consume(broker, topics.scored)}
+    check_count("posts with a result", sum(key in keys for key, _ in records), len(records))
+    return len(records) / seconds
+
+
+def our_rate(broker: str, records: list[Record], count: int = 1) -> tuple[float, list[float]]:
+    """Posts per CPU-second of so many workers together, and the share that each scored."""
     cluster = new_topics(broker)
-    process_usage(cluster, options, 0)  # compiles the kernels, if this is the first start ever
-    overhead, _ = process_usage(cluster, options, 0)
-    produce(broker, cluster.topics.raw, (raw_record(*pair) for pair in enumerate(tweets)))
-    seconds, megabytes = process_usage(cluster, options, len(tweets))
-    keys = [message.key() for message in consume(broker, cluster.topics.scored)]
-    if not len(keys) == len(set(keys)) == len(tweets):
-        raise SystemExit(f"{len(tweets)} posts gave {len(keys)} results of {len(set(keys))} ids")
-    print(
-        f"{len(tweets):,} distinct tweets in and out: "
-        f"{len(tweets) / (seconds - overhead):,.0f} per CPU-second, or "
-        f"{len(tweets) / seconds:,.0f} with the {overhead:.1f} s of starting and stopping; "
-        f"peak memory {megabytes:.0f} MB"
-    )
+    with ExitStack() as stack:
+        workers = [stack.enter_context(worker_on(cluster)) for _ in range(count)]
+        even = cluster.settings.partitions // count
+        wait_until(lambda: all(metric(worker, "worker_partitions") == even for worker in workers))
+        rate = clear_backlog(cluster, records, *workers)
+        return rate, [metric(worker, _SCORED) / len(records) for worker in workers]
 
 
-async def delays(cluster: Cluster, records: list[tuple[bytes, bytes]], rate: int) -> list[float]:
-    """Seconds from when each post is due to be produced until a consumer has its result."""
+def peer_rate(broker: str, records: list[Record], command: Sequence[object]) -> float:
+    cluster = new_topics(broker)
+    arguments = [*map(str, command), broker, cluster.topics.raw, cluster.topics.scored]
+    with subprocess.Popen(arguments) as peer:
+        try:
+            return clear_backlog(cluster, records, peer)
+        finally:
+            peer.kill()
+
+
+async def timeline(cluster: Cluster, records: list[Record], rate: int) -> tuple[Any, Any]:
+    """When each post was due to be produced, and when a consumer had its result."""
     topics, arrived = cluster.topics, {}
 
     async def send() -> None:
@@ -120,77 +141,64 @@ async def delays(cluster: Cluster, records: list[tuple[bytes, bytes]], rate: int
             keys = [record.key for record in await reader.fetch()]
             arrived.update(dict.fromkeys(keys, time.monotonic()))
 
-    async with Publisher(cluster) as publisher, Reader(cluster, "timer", [topics.scored]) as reader:
+    reader = Reader(cluster, "timer", [topics.scored], resume=False)
+    async with Publisher(cluster) as publisher, reader:
         start = time.monotonic() + 1
         await asyncio.gather(send(), receive())
-    return [arrived[key] - start - number / rate for number, (key, _) in enumerate(records)]
+    return start + np.arange(len(records)) / rate, np.array([arrived[key] for key, _ in records])
 
 
-def latency(broker: str, tweets: list[dict[str, Any]], options: list[str], seconds: int) -> None:
-    for rate in (1, 5000):
-        cluster = new_topics(broker)
-        records = [raw_record(*pair) for pair in enumerate(tweets[: rate * seconds])]
-        with worker_on(cluster, options) as worker:
-            before = metric(worker, "process_cpu_seconds_total")
-            waits = asyncio.run(delays(cluster, records, rate))
-            median, p99 = np.percentile(waits, [50, 99]) * 1000
-            share = (metric(worker, "process_cpu_seconds_total") - before) / seconds
-        print(f"{rate:,} posts/s: median {median:.1f} ms, p99 {p99:.1f} ms, {share:.1%} of a core")
+def p99_milliseconds(cluster: Cluster, records: list[Record], rate: int) -> float:
+    due, arrived = asyncio.run(timeline(cluster, records, rate))
+    return float(np.percentile(arrived - due, 99) * 1000)
 
 
-def reloads(broker: str, tweets: list[dict[str, Any]], options: list[str], seconds: int) -> None:
-    """Load a copy of the shipped model again every two seconds, at 1,000 posts a second."""
-    cluster = new_topics(broker)
-    records = [raw_record(*pair) for pair in enumerate(tweets[: 1000 * seconds])]
+def responsiveness(broker: str, records: list[Record], seconds: int) -> dict[str, float]:
+    """One fresh worker: idle, a trickle, a flood, and then reloads under a steady load."""
+    cluster, figures = new_topics(broker), {}
+    with reloadable_worker(cluster) as (worker, manifest):
+        before = cpu_seconds(worker.pid)
+        time.sleep(seconds / 2)
+        figures["idle"] = 100 * (cpu_seconds(worker.pid) - before) / (seconds / 2)
+        figures["trickle"] = p99_milliseconds(cluster, records[:seconds], 1)
+        figures["flood"] = p99_milliseconds(cluster, records[: 5000 * seconds], 5000)
 
-    async def under_reloads(manifest: Path) -> list[float]:
-        timing = asyncio.create_task(delays(cluster, records, 1000))
-        while not (await asyncio.wait([timing], timeout=2))[0]:
-            await asyncio.to_thread(manifest.touch)
-        return timing.result()
+        async def under_reloads() -> Any:
+            load = records[-_RATE_DURING_RELOADS * seconds // 2 :]
+            timing = asyncio.create_task(timeline(cluster, load, _RATE_DURING_RELOADS))
+            while not (await asyncio.wait([timing], timeout=2))[0]:
+                await asyncio.to_thread(manifest.touch)
+            return timing.result()[1]
 
-    with tempfile.TemporaryDirectory() as folder:
-        shutil.copytree(SHIPPED, folder, dirs_exist_ok=True)
-        with worker_on(cluster, [*options, "--model", folder]) as worker:
-            waits = asyncio.run(under_reloads(Path(folder, MANIFEST)))
-            count = metric(worker, 'reloads_total{kind="model",outcome="loaded"}')
-            megabytes = metric(worker, "process_resident_memory_bytes") / 1e6
-    print(f"{count:.0f} reloads: longest wait {max(waits) * 1000:.0f} ms, then {megabytes:.0f} MB")
-
-
-def idle(broker: str, options: list[str], seconds: int) -> None:
-    with worker_on(new_topics(broker), options) as worker:
-        before = metric(worker, "process_cpu_seconds_total")
-        time.sleep(seconds)
-        share = (metric(worker, "process_cpu_seconds_total") - before) / seconds
-    print(f"Idle: {share:.2%} of a core")
+        figures["pause"] = float(np.diff(np.sort(asyncio.run(under_reloads()))).max() * 1000)
+        if not metric(worker, _RELOADS):
+            raise SystemExit("no reload ended while the pause was measured")
+    return figures
 
 
-def main() -> None:
-    parts = ["throughput", "latency", "reloads", "idle"]
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--broker")
-    parser.add_argument("--only", choices=parts, action="append")
-    parser.add_argument("--posts", type=int, default=250_000)
-    parser.add_argument("--brands", type=int, default=20, choices=range(21), metavar="0-20")
-    parser.add_argument("--seconds", type=int, default=30, help="of each timed part")
-    arguments, options = parser.parse_known_args()
-    options += [f"--brand={name}={name}" for name in BRANDS.split()[: arguments.brands]]
-    chosen, tweets = arguments.only or parts, real_tweets(arguments.posts)
-    gc.freeze()  # or scanning the tweets would show up as latency
-    with ExitStack() as stack:
-        scratch = stack.enter_context(tempfile.TemporaryDirectory())
-        options += ["--data-dir", scratch]
-        broker = arguments.broker or stack.enter_context(KafkaServer(scratch)).address
-        if "throughput" in chosen:
-            throughput(broker, tweets, options)
-        if "latency" in chosen:
-            latency(broker, tweets, options, arguments.seconds)
-        if "reloads" in chosen:
-            reloads(broker, tweets, options, arguments.seconds)
-        if "idle" in chosen:
-            idle(broker, options, arguments.seconds)
+def soak(broker: str, records: list[Record], posts: int, reloads: int) -> Soak:
+    """The tweets again and again, each time with a word never seen before, and reloads between."""
+    cluster, sizes = new_topics(broker), []
+    halves = [value.split(b'"text": "', 1) for _, value in records]
 
+    def with_new_word(number: int) -> Record:
+        (head, tail), key = halves[number % len(halves)], b"%d" % number
+        return key, b'%b"text": "q%b %b' % (head, key.translate(_AS_LETTERS), tail)
 
-if __name__ == "__main__":
-    main()
+    async def feed(numbers: range) -> None:
+        async with Publisher(cluster) as publisher:
+            for at in range(0, len(numbers), _SOAK_BATCH):
+                batch = list(map(with_new_word, numbers[at : at + _SOAK_BATCH]))
+                await publisher.publish(cluster.topics.raw, batch)
+
+    with reloadable_worker(cluster) as (worker, manifest):
+        # Half of the posts come after the last reload, so that the word cache has to fill up.
+        step = posts // 2 // reloads
+        for done in range(reloads):
+            manifest.touch()
+            asyncio.run(feed(range(done * step, (done + 1) * step)))
+            wait_until(lambda done=done: metric(worker, _RELOADS) > done)
+            sizes.append(megabytes(worker.pid))
+        asyncio.run(feed(range(reloads * step, posts)))
+        await_records(cluster, cluster.topics.scored, posts, worker)
+        return Soak(megabytes(worker.pid, peak=True), [*sizes, megabytes(worker.pid)])
