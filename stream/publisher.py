@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager, suppress
 from typing import Any, Self
 
 from aiokafka import AIOKafkaProducer, TopicPartition
-from aiokafka.errors import KafkaError, KafkaTimeoutError
+from aiokafka.errors import KafkaError, KafkaTimeoutError, UnknownTopicOrPartitionError
 from aiokafka.producer.message_accumulator import BatchBuilder
 
 from moodwire.posts.errors import MoodwireError
@@ -77,7 +77,7 @@ class Publisher:
         deliveries = []
         async with self._turns[topic]:
             async with self._delivering(f"deliver to {topic}"):
-                partitions = len(await self._producer.partitions_for(topic))
+                partitions = await self._count_partitions(topic)
             for partition, share in enumerate(_share_out(records, partitions)):
                 for batch in self._pack(topic, share, too_large):
                     deliveries.append(await self._send(batch, TopicPartition(topic, partition)))
@@ -94,6 +94,12 @@ class Publisher:
         """
         if self.cluster.backpressure:
             await self.cluster.backpressure.settle(self.topics)
+
+    async def _count_partitions(self, topic: str) -> int:
+        # aiokafka calls the topic unknown when the broker has merely not answered for 40 s.
+        while True:
+            with suppress(UnknownTopicOrPartitionError):
+                return len(await self._producer.partitions_for(topic))
 
     def _pack(
         self, topic: str, records: list[Record], too_large: list[Record]

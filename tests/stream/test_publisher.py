@@ -1,6 +1,8 @@
 import asyncio
+from unittest.mock import AsyncMock
 
 import pytest
+from aiokafka.errors import UnknownTopicOrPartitionError
 from aiokafka.partitioner import DefaultPartitioner
 from hypothesis import given
 from hypothesis import strategies as st
@@ -48,6 +50,15 @@ async def test_a_record_too_large_is_named_and_the_others_are_delivered(cluster)
     assert refusal.value.records == [records[1]]
     values = [message.value() for message in consume(cluster.settings.broker, topic)]
     assert values == [b"before", largest, b"after"]
+
+
+async def test_a_broker_that_is_slow_to_name_the_partitions_is_waited_for(embedded_cluster):
+    async with Publisher(embedded_cluster) as publisher:
+        topic = publisher.topics.raw
+        answers = [UnknownTopicOrPartitionError(), await publisher._producer.partitions_for(topic)]
+        publisher._producer.partitions_for = AsyncMock(side_effect=answers)
+        await publisher.publish(topic, [(b"1", b"{}")])
+    assert len(consume(embedded_cluster.settings.broker, topic)) == 1
 
 
 async def test_the_embedded_broker_drops_nothing_for_a_slow_consumer(embedded_cluster):
