@@ -38,7 +38,7 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
         self._group, self._backpressure = prefixed(group, cluster.settings), cluster.backpressure
         # The embedded broker makes a group wait 3 s, and no one is there to share with.
         self._in_group = resume and not self._backpressure
-        self._topics, self._resume = topics, resume
+        self._settings, self._topics, self._resume = cluster.settings, topics, resume
         self._fetched: dict[TopicPartition, int] = {}
         self._uncommitted: dict[TopicPartition, int] = {}
         self._hands_free = asyncio.Event()
@@ -73,9 +73,7 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
         return self
 
     async def __aexit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
-        # Leaving the group is a courtesy, which an absent broker cannot be paid.
-        with suppress(TimeoutError, KafkaError):
-            await asyncio.wait_for(self._consumer.stop(), _CLOSING_SECONDS)
+        await close_consumer(self._consumer)
         if isinstance(error, KafkaError):
             raise MoodwireError(
                 f"cannot read {', '.join(self._topics)}: {error}; "
@@ -129,7 +127,14 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
 
     async def commit(self) -> None:
         self.finish()
-        await self.flush()
+        try:
+            # aiokafka tries for ever, and a process that waits here would not even stop when asked.
+            await asyncio.wait_for(self.flush(), self._settings.broker_timeout)
+        except TimeoutError:
+            raise MoodwireError(
+                f"could not commit offsets: no answer for {self._settings.broker_timeout:g} s; "
+                f"check the broker at {self._settings.broker}"
+            ) from None
 
     async def lag(self) -> int:
         """How many records wait to be fetched, as of the broker's last answer to a fetch."""
@@ -171,3 +176,11 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
             with suppress(IllegalStateError):  # it has just moved to another reader
                 total += max(0, end - await self._consumer.position(partition))
         return total
+
+
+async def close_consumer(consumer: AIOKafkaConsumer) -> None:
+    """Leaving the group is a courtesy, which an absent broker cannot be paid."""
+    # Stopped between two tries, aiokafka raises CancelledError, which would hide our own error.
+    stopping = asyncio.wait_for(consumer.stop(), _CLOSING_SECONDS)
+    await asyncio.gather(stopping, return_exceptions=True)
+    await consumer._client.close()
