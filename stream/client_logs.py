@@ -16,6 +16,8 @@ def calm_client_logs() -> None:
         logging.getLogger(f"aiokafka{name}").addFilter(_is_news)
     # That records expired before they were read is news, which it reports only at this level.
     logging.getLogger("aiokafka.consumer.fetcher").setLevel(logging.INFO)
+    # Below this level it logs whole requests, the login with its password among them.
+    logging.getLogger("aiokafka.conn").setLevel(logging.INFO)
 
 
 def _is_news(record: logging.LogRecord) -> bool:
