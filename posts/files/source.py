@@ -63,7 +63,7 @@ class Source:
         self.stream = stream
         # Why the text ended early. It is raised once all before that point has been read.
         self.damage: str | None = None
-        self._size = os.fstat(stream.fileno()).st_size if stream.seekable() else 0
+        self.size = os.fstat(stream.fileno()).st_size if stream.seekable() else 0
         self._counted = _Counted(stream)
         self._magic = stream.peek(8)[:8]
         for magic, what in _OTHER_FORMATS.items():
@@ -76,7 +76,7 @@ class Source:
 
     @property
     def progress(self) -> float | None:
-        return min(self._counted.count / self._size, 1) if self._size else None
+        return min(self._counted.count / self.size, 1) if self.size else None
 
     def error(self, message: str) -> MoodwireError:
         return MoodwireError(f"{self.name}: {message}")
@@ -139,7 +139,7 @@ class Source:
                 if total > max(_GZIP_ALLOWANCE, MAX_GZIP_RATIO * self._counted.count):
                     raise self.error(f"it unpacks to over {MAX_GZIP_RATIO} times its size")
                 # A full piece means that the same input has more, which may yet pass the limit.
-                if len(piece) < _PIECE_BYTES and (len(gathered) >= _PIECE_BYTES or not self._size):
+                if len(piece) < _PIECE_BYTES and (len(gathered) >= _PIECE_BYTES or not self.size):
                     yield from in_pieces(gathered)
                     gathered = b""
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:

@@ -20,6 +20,8 @@ from moodwire.posts.files.source import Source
 MAX_UNPACKED_BYTES = 500_000_000
 MAX_CELLS = 20_000_000
 _CHUNK_ROWS = 2_000
+_PIECE_BYTES = 1 << 20
+_TOO_BIG = "the workbook is too large, with over {}; save the posts as CSV"
 _CELL_ADDRESS = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]+)(\d{1,12})""")
 
 
@@ -50,7 +52,7 @@ def read(source: Source, options: ReadSettings) -> Iterator[Chunk]:
 
 def open_sheets(source: Source, options: ReadSettings) -> dict[str, CalamineSheet]:
     """The sheet that `--sheet` names, or else all that are not empty."""
-    packed = source.stream.read(MAX_UNPACKED_BYTES + 1)
+    packed = _read_whole(source)
     with _as_workbook(source):
         _check_size(source, packed)
         book = CalamineWorkbook.from_filelike(io.BytesIO(packed))
@@ -90,28 +92,35 @@ def _as_workbook(source: Source) -> Iterator[None]:
         raise source.error(f"not a whole .xlsx workbook ({error}); save it again") from None
 
 
+def _read_whole(source: Source) -> bytes:
+    """In pieces, as one `read` up to the limit would set that much memory aside for any file."""
+    packed = io.BytesIO()
+    while piece := source.stream.read(_PIECE_BYTES):
+        packed.write(piece)
+        if max(source.size, packed.tell()) > MAX_UNPACKED_BYTES:
+            raise source.error(_TOO_BIG.format(f"{MAX_UNPACKED_BYTES:,} bytes"))
+    return packed.getvalue()
+
+
 def _check_size(source: Source, packed: bytes) -> None:
-    too_big = "the workbook is too large, with over {}; save the posts as CSV"
-    if len(packed) > MAX_UNPACKED_BYTES:
-        raise source.error(too_big.format(f"{MAX_UNPACKED_BYTES:,} bytes"))
     with zipfile.ZipFile(io.BytesIO(packed)) as archive:
         if "xl/workbook.xml" not in archive.namelist():
             raise source.error("a zip file, but not an .xlsx workbook; unpack it or save it as CSV")
         if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-            raise source.error(too_big.format(f"{MAX_UNPACKED_BYTES:,} bytes unpacked"))
+            raise source.error(_TOO_BIG.format(f"{MAX_UNPACKED_BYTES:,} bytes unpacked"))
         cells = 0
         for member in archive.infolist():
             with archive.open(member) as part:
                 cells += _area(part)
         if cells > MAX_CELLS:
-            raise source.error(too_big.format(f"{MAX_CELLS:,} cells"))
+            raise source.error(_TOO_BIG.format(f"{MAX_CELLS:,} cells"))
 
 
 def _area(part: IO[bytes]) -> int:
     """Memory goes by the rectangle up to the farthest cell, however few cells are filled."""
     width = height = 0
     tail = b""
-    while piece := part.read(1 << 20):
+    while piece := part.read(_PIECE_BYTES):
         if addresses := _CELL_ADDRESS.findall(tail + piece):
             columns, rows = zip(*addresses, strict=True)
             width = max(width, *map(_column_number, set(columns)))
