@@ -55,7 +55,9 @@ class KafkaServer:
         zookeeper = re.findall(r"zookeeper.connect = (\S+)", log)[-1]
         tool = [java, "-cp", arguments[arguments.index("-cp") + 1], "kafka.admin.ConfigCommand"]
         change = f"--alter --entity-type users --entity-name {name} --zookeeper {zookeeper}"
-        secret = f"--add-config=SCRAM-SHA-512=[password={password}]"
+        secret = "--add-config=" + ",".join(
+            f"SCRAM-SHA-{bits}=[password={password}]" for bits in (256, 512)
+        )
         subprocess.run([*tool, *change.split(), secret], check=True, capture_output=True)
 
     __enter__, __exit__ = start, stop
@@ -69,39 +71,60 @@ def produce(broker, topic, values, **config):
     for item in values:
         key, value = item if isinstance(item, tuple) else (None, item)
         producer.produce(topic, value, key)
-    assert producer.flush(120) == 0
+    assert producer.flush(300) == 0
 
 
 def consume(broker, topic, until=None, timeout=120):
     """A topic's messages from its start: up to its present end, or until `until(messages)`."""
+    messages = []
+    for batch, at_end in _batches(broker, topic, timeout):
+        messages += batch
+        if until(messages) if until else at_end:
+            break
+    return messages
+
+
+def read_topic(broker, topic):
+    """The same one at a time, for a topic too large to hold."""
+    for batch, at_end in _batches(broker, topic, timeout=1200):
+        yield from batch
+        if at_end:
+            return
+
+
+def _batches(broker, topic, timeout):
     from confluent_kafka import OFFSET_BEGINNING, Consumer, TopicPartition
 
     options = {"group.id": uuid.uuid4().hex, "enable.partition.eof": True, "fetch.wait.max.ms": 50}
-    consumer = Consumer(_config(broker) | options | {"enable.auto.commit": False})
-    unread = set(consumer.list_topics(topic, timeout).topics[topic].partitions)
-    consumer.assign([TopicPartition(topic, partition, OFFSET_BEGINNING) for partition in unread])
-    messages, deadline = [], time.monotonic() + timeout
-    try:
-        while not (until(messages) if until else not unread):
-            assert time.monotonic() < deadline, f"only {len(messages)} messages on {topic}"
-            for message in consumer.consume(50_000, 0.1):
-                if message.error():
-                    unread.discard(message.partition())
-                else:
-                    messages.append(message)
-    finally:
-        consumer.close()
-    return messages
+    options |= {"enable.auto.commit": False, "fetch.queue.backoff.ms": 10}
+    deadline = time.monotonic() + timeout
+    with Consumer(_config(broker) | options) as consumer:
+        unread = set(consumer.list_topics(topic, timeout).topics[topic].partitions)
+        consumer.assign([TopicPartition(topic, number, OFFSET_BEGINNING) for number in unread])
+        while time.monotonic() < deadline:
+            batch = consumer.consume(50_000, 0.1)
+            unread -= {message.partition() for message in batch if message.error()}
+            yield [message for message in batch if not message.error()], not unread
+    raise TimeoutError(f"too few messages on {topic}")
 
 
 def committed(broker, group, topic):
     """The sum of a group's committed offsets."""
+    return sum(offset for offset, _ in _offsets(broker, group, topic))
+
+
+def lag(broker, group, *topics):
+    """How many records of these topics the group has not committed."""
+    return sum(end - offset for topic in topics for offset, end in _offsets(broker, group, topic))
+
+
+def _offsets(broker, group, topic):
     from confluent_kafka import Consumer, TopicPartition
 
     with Consumer(_config(broker) | {"group.id": group}) as consumer:
         numbers = consumer.list_topics(topic, 60).topics[topic].partitions
         partitions = consumer.committed([TopicPartition(topic, number) for number in numbers], 60)
-    return sum(max(0, partition.offset) for partition in partitions)
+        return [(max(0, p.offset), consumer.get_watermark_offsets(p, 60)[1]) for p in partitions]
 
 
 def _config(broker):

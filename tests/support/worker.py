@@ -35,6 +35,22 @@ def results(cluster, topic="scored", ids=0):
     return [json.loads(message.value()) for message in messages]
 
 
+def fail_on(word, classifier):
+    score = classifier.score
+
+    def fragile(posts):
+        if any(word in post.text for post in posts):
+            raise ValueError("cannot take it")
+        return score(posts)
+
+    classifier.score = fragile
+
+
+def raise_on(word):
+    """A `prepare` for `running_worker`, whose model then raises on posts with this word."""
+    return lambda worker, _: fail_on(word, worker.classifier)
+
+
 async def eventually(condition):
     deadline = time.monotonic() + 120
     while not condition():

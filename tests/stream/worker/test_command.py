@@ -1,10 +1,7 @@
-"""`moodwire worker` as a process on real Kafka, under signals."""
+"""`moodwire worker` as a process on real Kafka, under SIGTERM. SIGKILL is in tests/faults."""
 
 import asyncio
 import re
-import signal
-
-import pytest
 
 from tests.support.kafka import produce
 from tests.support.worker import eventually, moodwire_process, post, results, running_worker
@@ -17,23 +14,20 @@ def scored_by(worker):
     return float(found[1]) if found else 0
 
 
-@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
-async def test_a_signal_under_load_loses_nothing(kafka_cluster, sample_model, tmp_path, ending):
+async def test_sigterm_under_load_loses_and_repeats_nothing(kafka_cluster, sample_model, tmp_path):
     broker = kafka_cluster.settings.broker
     produce(broker, kafka_cluster.topics.raw, map(post, range(POSTS)))
     options = ["--broker", broker, "--model", sample_model, "--batch-size", 5]
     with moodwire_process("worker", *options) as worker:
         await eventually(lambda: scored_by(worker) > 2000)
         assert worker.get("/healthz") == (200, "ok\n")
-        worker.send_signal(ending)
-        assert worker.wait(60) == (0 if ending == signal.SIGTERM else -ending)
+        worker.terminate()
+        assert worker.wait(60) == 0
     assert len(results(kafka_cluster)) < POSTS
     async with running_worker(kafka_cluster, tmp_path):
         await asyncio.to_thread(results, kafka_cluster, ids=POSTS)
     ids = [int(result["id"]) for result in results(kafka_cluster)]
-    assert set(ids) == set(range(POSTS))
-    if ending == signal.SIGTERM:
-        assert len(ids) == POSTS
+    assert sorted(ids) == list(range(POSTS))
 
 
 def test_without_a_broker_it_says_what_to_do(cli):

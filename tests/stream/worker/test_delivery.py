@@ -14,8 +14,8 @@ from msgspec import structs
 from moodwire.posts.errors import MoodwireError
 from moodwire.stream.kafka import connect
 from moodwire.stream.publisher import DeliveryError
-from tests.support.kafka import committed, produce
-from tests.support.worker import TEXT, eventually, post, results, running_worker
+from tests.support.kafka import committed, consume, produce
+from tests.support.worker import TEXT, eventually, post, raise_on, results, running_worker
 
 
 def send(cluster, records, **config):
@@ -73,20 +73,6 @@ async def test_what_is_too_large_for_the_broker_is_dead_lettered(kafka_settings,
     (letter,) = results(cluster, "dead")
     assert "cut short" in letter["reason"]
     assert base64.b64decode(letter["value"])[:3000] == long[1][:3000]
-
-
-def raise_on(word):
-    def prepare(worker, _):
-        score = worker.classifier.score
-
-        def fragile(posts):
-            if any(word in post.text for post in posts):
-                raise ValueError("cannot take it")
-            return score(posts)
-
-        worker.classifier.score = fragile
-
-    return prepare
 
 
 async def test_a_post_on_which_the_model_raises_is_dead_lettered(kafka_cluster, tmp_path):
@@ -179,6 +165,21 @@ async def test_gaps_codecs_and_more_input_partitions_than_output(kafka_settings,
         await eventually(lambda: worker.metric("worker_lag_records") == 0 and not worker.health())
     expected = sorted(f"{name}{n}" for name in (*codecs, "kept") for n in range(50))
     assert sorted(result["id"] for result in results(cluster)) == expected
+
+
+async def test_a_compacted_input_with_tombstones(kafka_settings, tmp_path):
+    eager = {"cleanup.policy": "compact", "segment.ms": "1", "min.cleanable.dirty.ratio": "0"}
+    await create_topic(kafka_settings, "tweets.raw", 1, eager)
+    cluster = await connect(kafka_settings)
+    send(cluster, [post(n, "first version") for n in range(30)])
+    send(cluster, [*map(post, range(0, 30, 2)), (b"29", None)])
+    send(cluster, [post(30)])  # the newest segment is never compacted
+    await eventually(lambda: len(consume(kafka_settings.broker, cluster.topics.raw)) == 31)
+    async with running_worker(cluster, tmp_path) as worker:
+        await eventually(lambda: worker.metric("batch_size_posts_sum") == 31)
+    assert sorted(int(result["id"]) for result in results(cluster)) == [*range(29), 30]
+    assert [letter["value"] for letter in results(cluster, "dead")] == [None]
+    assert worker_offsets(cluster) == 47
 
 
 async def test_workers_join_and_leave_under_load_without_loss_or_repeats(kafka_cluster, tmp_path):

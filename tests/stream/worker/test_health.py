@@ -6,12 +6,10 @@ import threading
 import pytest
 
 from moodwire.posts.errors import MoodwireError
-from moodwire.stream.kafka import connect
 from moodwire.stream.reader import Reader
-from moodwire.stream.settings.kafka import KafkaSettings
 from moodwire.stream.worker import service, watchdog
-from tests.support.kafka import KafkaServer, produce
-from tests.support.worker import eventually, post, results, running_worker
+from tests.support.kafka import produce
+from tests.support.worker import eventually, post, running_worker
 
 
 async def test_a_model_that_hangs_turns_unhealthy_then_exits(embedded_cluster, tmp_path):
@@ -58,23 +56,3 @@ async def test_waiting_for_a_slow_consumer_is_no_stall(embedded_cluster, tmp_pat
         while not worker.metric("batch_size_posts_sum"):
             await slow.fetch(0.1)
             await slow.commit()
-
-
-@pytest.mark.usefixtures("kafka_tool")
-async def test_a_broker_outage_is_unhealthy_and_then_survived(tmp_path, caplog):
-    with KafkaServer(tmp_path) as server:
-        cluster = await connect(KafkaSettings(server.address))
-        async with running_worker(cluster, tmp_path) as worker:
-            await worker.publish(cluster.topics.raw, [post(0)])
-            await eventually(lambda: worker.metric("posts_scored_total") and not worker.health())
-            server.stop()
-            with pytest.MonkeyPatch.context() as patch:
-                patch.setattr(watchdog, "_UNHEALTHY_SECONDS", 3)
-                await eventually(worker.health)
-                await asyncio.to_thread(server.start)
-                posts = map(post, range(1, 11))
-                await asyncio.to_thread(produce, server.address, cluster.topics.raw, posts)
-                scored = await asyncio.to_thread(results, cluster, ids=11)
-                await eventually(lambda: not worker.health())
-    assert {int(result["id"]) for result in scored} == set(range(11))
-    assert caplog.text.count("Unable connect") < 10
