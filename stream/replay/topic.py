@@ -12,6 +12,7 @@ from aiokafka.errors import KafkaError
 from moodwire.posts.errors import MoodwireError
 from moodwire.posts.record import DeadLetter, encode
 from moodwire.stream.kafka import Cluster, client_options
+from moodwire.stream.lean_records import Fetched
 from moodwire.stream.monitor.batch import decode_batch
 from moodwire.stream.publisher import Publisher
 from moodwire.stream.reader import close_consumer
@@ -67,7 +68,7 @@ async def _present_letters(
     for partition, end in sorted(ends.items()):
         while True:
             async with asyncio.timeout(patience):
-                fetched = []
+                fetched: list[Fetched] = []
                 while not fetched and await consumer.position(partition) < end:
                     fetched = (await consumer.getmany(partition, timeout_ms=500)).get(partition, [])
             if not (records := [record for record in fetched if record.offset < end]):

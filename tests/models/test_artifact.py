@@ -125,6 +125,15 @@ def test_promoting_and_rolling_back(make_model, tmp_path):
         registry.rollback()
 
 
+def test_promotions_of_format_1_still_open(sample_model, tmp_path):
+    registry = Registry(tmp_path)
+    version = registry.publish(sample_model)
+    sample = sample_model.with_name("promotions-format-1.json")
+    (tmp_path / "models" / "serving.json").write_bytes(sample.read_bytes())
+    assert registry.serving() == SHIPPED
+    assert registry.rollback() == version
+
+
 def test_a_failed_copy_publishes_nothing(make_model, tmp_path, monkeypatch):
     def disk_full(*_):
         raise OSError(28, "No space left on device")
