@@ -10,14 +10,20 @@ from moodwire.models.encoder import Pieces
 from moodwire.training.cache import cached_array, fingerprint
 
 log = logging.getLogger(__name__)
-_WINDOW, _EPOCHS = 5, 5
+_WINDOW, _USUAL_EPOCHS, _MOST_EPOCHS = 5, 5, 20
+# Until it has seen about this many pieces, word2vec leaves nearly all vectors on one line.
+_PIECES_TO_SEE = 2_000_000
 # The spread that the CNN trains well from; word2vec's own depends on how much text it saw.
 EMBEDDING_SPREAD = 0.1
+# Vectors from little text are mostly noise, which training must soon be able to outweigh.
+_SPREAD_FROM_LITTLE_TEXT = 0.03
 
 
 def word2vec(
     pieces: Pieces, vocabulary_size: int, dimensions: int, seed: int, cache: Path
 ) -> NDArray[np.float32]:
+    epochs = min(_MOST_EPOCHS, max(_USUAL_EPOCHS, _PIECES_TO_SEE // len(pieces.ids)))
+
     def train() -> NDArray[np.float32]:
         from gensim.models import Word2Vec
 
@@ -29,16 +35,21 @@ def word2vec(
             posts,
             vector_size=dimensions,
             window=_WINDOW,
-            epochs=_EPOCHS,
+            epochs=epochs,
             sg=1,
             min_count=1,
             workers=1,
             seed=seed,
         )
         found = model.wv.vectors - model.wv.vectors.mean(axis=0)
+        spread = EMBEDDING_SPREAD
+        if epochs > _USUAL_EPOCHS:
+            # Whitening gives every direction the same weight.
+            left, _, right = np.linalg.svd(found, full_matrices=False)
+            found, spread = left @ right, _SPREAD_FROM_LITTLE_TEXT
         vectors = np.zeros((vocabulary_size, dimensions), np.float32)
-        vectors[model.wv.index_to_key] = found * (EMBEDDING_SPREAD / max(found.std(), 1e-9))
+        vectors[model.wv.index_to_key] = found * (spread / max(found.std(), 1e-9))
         return vectors
 
-    name = fingerprint(*(part.data for part in pieces), vocabulary_size, dimensions, seed)
+    name = fingerprint(*(part.data for part in pieces), vocabulary_size, dimensions, seed, epochs)
     return cached_array(cache / f"word2vec-{name}.npy", train)
