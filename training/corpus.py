@@ -71,7 +71,7 @@ def read_posts(paths: Iterable[Path], options: ReadSettings) -> list[Post]:
     return [post for path in paths for batch in read_batches(path, options) for post in batch.posts]
 
 
-def with_classes(corpus: Corpus, classes: int | None, fewest: int) -> Corpus:
+def with_classes(corpus: Corpus, classes: int | None, fewest: int, use: str = "training") -> Corpus:
     """The rows that a model of this many classes learns from, each class having `fewest` texts."""
     neutral = corpus.classes == LABELS.index("neutral")
     wanted = LABELS if classes == len(LABELS) or (not classes and neutral.any()) else LABELS[::2]
@@ -79,7 +79,8 @@ def with_classes(corpus: Corpus, classes: int | None, fewest: int) -> Corpus:
         found = len(set(corpus.take(np.flatnonzero(corpus.classes == LABELS.index(label))).texts))
         if found < fewest:
             other = ", or pass --classes 2" if label == "neutral" else ""
-            raise MoodwireError(
-                f"training needs {fewest} different {label} posts, not {found}; add some{other}"
+            lack = (
+                f"{fewest} different {label} posts, not {found}" if fewest > 1 else f"{label} posts"
             )
+            raise MoodwireError(f"{use} needs {lack}; add some{other}")
     return corpus if wanted == LABELS else corpus.take(np.flatnonzero(~neutral))

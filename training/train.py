@@ -9,7 +9,7 @@ import numpy as np
 from moodwire.models.cleaning import Cleaning
 from moodwire.models.encoder import Encoder
 from moodwire.models.language import UNDETERMINED, shipped_detector
-from moodwire.models.vocabulary import Vocabulary
+from moodwire.models.vocabulary import RESERVED, Vocabulary
 from moodwire.posts.errors import MoodwireError
 from moodwire.posts.record import LABELS
 from moodwire.training.cnn import Plan
@@ -47,7 +47,8 @@ def _languages(corpus: Corpus, cleaning: Cleaning, vocabulary: Vocabulary) -> tu
     chunks = Encoder(cleaning, vocabulary, detector).chunks(corpus.texts)
     counts = Counter(detector.decide(np.concatenate([part for _, part in chunks]), corpus.tags))
     del counts[UNDETERMINED]
-    if not counts:
+    # Tags alone name a language, even for empty texts.
+    if not counts or len(vocabulary) == len(RESERVED):
         raise MoodwireError("the texts have no words in a known language; check --text-column")
     fewest = min(_LANGUAGE_ROWS, _LANGUAGE_SHARE * counts.total())
     return tuple(sorted(language for language, rows in counts.items() if rows >= fewest))

@@ -1,3 +1,4 @@
+import logging
 from pathlib import Path
 
 import click
@@ -7,9 +8,11 @@ from moodwire.models.settings import StateSettings
 from moodwire.posts.files.settings import ReadSettings
 from moodwire.training.settings import NetworkSettings, TrainSettings
 
+log = logging.getLogger(__name__)
 FILE = click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
 _VALIDATION_SHARE = 0.1
 _FEWEST_POSTS_PER_CLASS = 3
+_FEW_POSTS = 2_000
 
 out_option = click.option(
     "--out",
@@ -57,10 +60,18 @@ def train(
 
     def build(folder: Path) -> None:
         training = with_classes(read_corpus(files, read), settings.classes, _FEWEST_POSTS_PER_CLASS)
+        classes = len(set(training.classes))
         if validation:
-            held = with_classes(read_corpus(validation, read), len(set(training.classes)), 1)
+            held = with_classes(read_corpus(validation, read), classes, 1, "--validation")
         else:
             training, held = training.split(_VALIDATION_SHARE, network.seed)
+            # A text that stands under several labels takes all its rows along.
+            with_classes(training, classes, 1, "beside those kept for validation, training")
+        if len(training) < _FEW_POSTS:
+            log.warning(
+                "%d posts are few to start from nothing; moodwire retrain will do better with them",
+                len(training),
+            )
         more = [post.text for post in read_posts(unlabelled, read)]
 
         prepare_backend()

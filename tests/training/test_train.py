@@ -8,8 +8,11 @@ from click.testing import CliRunner
 from moodwire.cli.main import moodwire
 from moodwire.models import Classifier
 from moodwire.models.artifact import read_model
+from moodwire.models.encoder import Pieces
 from moodwire.models.registry import SHIPPED, Registry
 from moodwire.posts.errors import MoodwireError
+from moodwire.posts.record import LABELS
+from moodwire.training.word2vec import word2vec
 from tests.support.sentences import labelled_sentences, write_rows
 
 SMALL = ["--dimensions=16", "--filters=8", "--hidden=8", "--posts-per-step=16"]
@@ -75,3 +78,24 @@ def test_refusals_come_before_any_training(posts, tmp_path):
     with pytest.raises(MoodwireError, match="3 different negative posts, not 0"):
         run("train", write_rows(posts, glad), "--out", "model")
     assert [path.name for path in tmp_path.iterdir()] == ["posts.jsonl"]
+
+
+def test_word2vec_on_little_text_does_not_leave_every_word_alike(tmp_path):
+    random = np.random.default_rng(0)
+    pieces = Pieces(random.integers(0, 300, 4000, np.int32), np.arange(0, 4001, 20))
+    strengths = np.linalg.svd(word2vec(pieces, 300, 16, 0, tmp_path), compute_uv=False) ** 2
+    assert strengths[0] / strengths.sum() < 0.1
+
+
+def test_a_file_with_too_little_to_learn_from_is_named(posts, tmp_path, caplog):
+    rows = labelled_sentences()
+    polar = write_rows(tmp_path / "polar.jsonl", [row for row in rows if row["label"] != "neutral"])
+    with pytest.raises(MoodwireError, match="--validation needs neutral posts"):
+        run("train", posts, "--validation", polar)
+    torn = [row | {"label": label} for row in rows[:3] for label in LABELS]
+    with pytest.raises(MoodwireError, match="kept for validation, training needs"):
+        run("train", write_rows(posts, torn), "--seed=1")
+    blank = [row | {"text": " " * count} for count, row in enumerate(rows)]
+    with pytest.raises(MoodwireError, match="no words"):
+        run("train", write_rows(posts, blank))
+    assert "moodwire retrain will do better" in caplog.text
