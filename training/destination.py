@@ -23,9 +23,10 @@ def deliver(build: Callable[[Path], object], out: Path | None, registry: Registr
         # Checked first, so that no training time is spent on a model with nowhere to go.
         if out.exists() and any(out.iterdir()):
             raise MoodwireError(f"{out} is not empty; name a new folder, or remove this one")
-        if out.resolve() == Path.cwd():
-            raise MoodwireError("a model needs a folder of its own; try --out ./model")
-        with folder_in_one_step(out) as staging:
+        # The finished folder takes the place of `out`, which these two cannot give up.
+        if out.resolve() == Path.cwd() or out.resolve().is_mount():
+            raise MoodwireError(f"a model needs a folder of its own; try --out {out / 'model'}")
+        with folder_in_one_step(out.resolve()) as staging:
             build(staging)
         version = read_manifest(out).version
     log.info("to serve it: moodwire models promote %s", out or version)
