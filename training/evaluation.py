@@ -15,6 +15,9 @@ from moodwire.posts.record import LABELS, Label
 from moodwire.training.corpus import read_posts
 from moodwire.training.metrics import Figures, measure_probabilities
 
+# Resampling fewer posts claims too much: three right answers give "100% to 100%".
+_FEWEST_POSTS_FOR_INTERVAL = 30
+
 
 class Evaluation(Struct):
     posts: int
@@ -89,7 +92,9 @@ def describe(evaluation: Evaluation) -> str:
         lines += ["", f"{name}: {figures.posts:,} labelled posts"]
         for figure, (low, high) in figures.intervals.items():
             title = figure.replace("_", " ").replace("f1", "F1")
-            lines.append(f"  {title:<26}{getattr(figures, figure):6.1%}  ({low:.1%} to {high:.1%})")
+            enough = figures.posts >= _FEWEST_POSTS_FOR_INTERVAL
+            interval = f"{low:.1%} to {high:.1%}" if enough else "too few posts to tell"
+            lines.append(f"  {title:<26}{getattr(figures, figure):6.1%}  ({interval})")
         if figures.calibration_error is not None:
             lines.append(f"  {'calibration error':<26}{figures.calibration_error:6.3f}")
         lines.append(

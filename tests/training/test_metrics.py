@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from sklearn import metrics as reference
 
+from moodwire.training.evaluation import Evaluation, describe
 from moodwire.training.metrics import SKIPPED, measure_answers, measure_probabilities
 
 
@@ -27,3 +28,9 @@ def test_a_skipped_post_is_wrong_and_neutral_is_no_excuse_between_the_poles():
     assert figures.confusion == [[0, 1, 0, 1], [0, 0, 0, 0], [0, 0, 1, 0]]
     assert figures.positive_against_negative == 0.75
     assert figures.calibration_error == pytest.approx((0.6 + 0.15) / 2)
+
+
+@pytest.mark.parametrize(("posts", "said"), [(3, "(too few posts to tell)"), (300, "% to ")])
+def test_a_handful_of_posts_gets_no_interval(posts, said):
+    figures = measure_answers(np.arange(posts) % 3, np.arange(posts) % 3)
+    assert said in describe(Evaluation(posts, 0, None, figures, {"en": figures}))
