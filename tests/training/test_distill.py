@@ -10,6 +10,7 @@ from moodwire.posts.errors import MoodwireError
 from moodwire.training.corpus import Corpus
 from moodwire.training.distill import tutor
 from moodwire.training.distill.copies import Copier
+from moodwire.training.distill.lessons import read_material
 from moodwire.training.distill.priors import swapped_identities
 from moodwire.training.distill.recipe import Identities, TeacherRecipe, read_recipe
 from tests.support.sentences import labelled_sentences, write_rows
@@ -95,7 +96,19 @@ def test_a_swapped_name_keeps_the_target():
     assert set(swapped.classes) == {0}
 
 
-def test_a_wrong_recipe_is_named():
-    Path("recipe.toml").write_text(RECIPE.replace("copies", "copeis"))
-    with pytest.raises(MoodwireError, match="copeis"):
-        read_recipe(Path("recipe.toml"))
+@pytest.mark.parametrize(
+    ("right", "wrong", "named"),
+    [
+        ("copies", "copeis", "copeis"),
+        ('"nl"', '"Dutch"', r"languages\[1\]"),
+        ("hold_out = 0.2", "hold_out = 1", "hold_out"),
+        ("hold_out = 0.2", 'hold_out = 0.2, only = ["neutral"]', "english.jsonl has no neutral"),
+        ("", "", "dutch.jsonl has no posts"),
+    ],
+)
+def test_a_wrong_recipe_is_named_before_the_teacher_starts(tmp_path, right, wrong, named):
+    write_rows(tmp_path / "english.jsonl", labelled_sentences()[:100])
+    write_rows(tmp_path / "dutch.jsonl", [])
+    Path("recipe.toml").write_text(RECIPE.replace(right, wrong))
+    with pytest.raises(MoodwireError, match=named):
+        read_material(read_recipe(Path("recipe.toml")), tmp_path)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from moodwire.posts.errors import MoodwireError
 from moodwire.posts.files.settings import ReadSettings
 from moodwire.posts.record import LABELS
 from moodwire.training.corpus import Corpus, read_corpus, read_posts
@@ -40,6 +41,10 @@ def read_material(recipe: Recipe, folder: Path) -> Material:
     for source in recipe.labelled:
         corpus = read_corpus([folder / source.file], source.read)
         corpus = corpus.take(np.flatnonzero(np.isin(np.take(LABELS, corpus.classes), source.only)))
+        if not corpus:
+            raise MoodwireError(
+                f"{source.file} has no {' or '.join(source.only)} posts; remove it from the recipe"
+            )
         if source.hold_out:
             corpus, part = corpus.split(source.hold_out, recipe.network.seed)
             held.append(part)
@@ -47,6 +52,8 @@ def read_material(recipe: Recipe, folder: Path) -> Material:
     unlabelled = []
     for other in recipe.unlabelled:
         tags = {post.text: post.lang for post in read_posts([folder / other.file], other.read)}
+        if not tags:
+            raise MoodwireError(f"{other.file} has no posts; remove it from the recipe")
         unlabelled.append(Texts(other, list(tags), list(tags.values())))
     for language, texts in recipe.written.posts.items():
         written = Source(f"the recipe's {language} posts", recipe.written.copies)

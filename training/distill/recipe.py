@@ -13,6 +13,7 @@ from moodwire.training.settings import NetworkSettings
 
 SHIPPED_RECIPE = Path(__file__).with_name("shipped.toml")
 Count = Annotated[int, Meta(ge=0)]
+Language = Annotated[str, Meta(pattern="^[a-z]{2}$")]
 Share = Annotated[float, Meta(ge=0, le=1)]
 
 
@@ -43,7 +44,7 @@ class Source(_Table, frozen=True):
 
 class LabelledSource(Source, frozen=True):
     repeats: Count = 2
-    hold_out: Share = 0
+    hold_out: Annotated[float, Meta(ge=0, lt=1)] = 0
     only: tuple[Label, ...] = LABELS
 
 
@@ -63,7 +64,7 @@ class Identities(_Table, frozen=True):
 
 
 class Recipe(_Table, frozen=True):
-    languages: tuple[str, ...]
+    languages: Annotated[tuple[Language, ...], Meta(min_length=1)]
     teacher: TeacherRecipe
     labelled: Annotated[list[LabelledSource], Meta(min_length=1)]
     unlabelled: list[Source] = []
