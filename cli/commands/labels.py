@@ -80,7 +80,7 @@ def queue(
 ) -> None:
     """Write the posts most worth labelling as CSV, with an empty label column."""
     from moodwire.models.registry import Registry
-    from moodwire.models.selection import BEST_STRATEGY, STRATEGIES
+    from moodwire.models.selection import BEST_STRATEGY, STRATEGIES, Strategy
     from moodwire.posts.files.cells import language_code
     from moodwire.stream.monitor.database import reading, store_path
     from moodwire.stream.monitor.labels.review import Request, Reviewer
@@ -89,10 +89,13 @@ def queue(
 
     if out and out.exists():
         raise MoodwireError(f"{out} exists and may hold someone's labels; choose another --out")
+    known: dict[str, Strategy] = {name: name for name in STRATEGIES}
+    if strategy and strategy not in known:
+        raise MoodwireError(f"no strategy {strategy!r}; --strategy is one of {', '.join(known)}")
     request = Request(
         labeller=labeller and labeller_named(labeller),
         count=count,
-        strategy=click.Choice(STRATEGIES)(strategy) or BEST_STRATEGY,
+        strategy=known[strategy] if strategy else BEST_STRATEGY,
         lang=lang and (language_code(lang) or lang),
     )
     with reading(store_path(state.data_dir)) as db:
@@ -144,12 +147,11 @@ def status(as_json: bool, state: StateSettings) -> None:
     from moodwire.models.registry import Registry
     from moodwire.posts.record import encode
     from moodwire.stream.monitor.database import reading, store_path
-    from moodwire.stream.monitor.labels import cases
     from moodwire.stream.monitor.labels.consensus import standing
     from moodwire.stream.monitor.labels.review import Reviewer
 
     with reading(store_path(state.data_dir)) as db:
-        stand = standing(cases.latest(db))
+        stand = standing(db)
         accuracy = Reviewer(Registry(state.data_dir).serving).accuracy(db)
     if as_json:
         click.echo(encode(asdict(stand) | {"accuracy": accuracy}))

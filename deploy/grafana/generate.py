@@ -238,7 +238,7 @@ def pipeline_health() -> Rows:
                 "The share of words that the model does not know whole, and its mean confidence.",
                 {
                     "{{lang}} {{signal}}": "max by (lang, signal) "
-                    '(moodwire_drift_value{signal!="label_mix"})'
+                    '(moodwire_drift_value{signal=~"unfamiliar_words|confidence"})'
                 },
                 "percentunit",
                 width=12,

@@ -4,6 +4,7 @@ import sqlite3
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from operator import attrgetter
 from pathlib import Path
 from typing import Literal
 
@@ -19,26 +20,31 @@ from moodwire.models.profile import (
     confidence_and_labels,
     read_profile,
 )
-from moodwire.posts.record import Scored
+from moodwire.posts.record import LABELS, Label, Scored
 from moodwire.stream.monitor import queries
 
-SignalName = Literal["unfamiliar_words", "confidence", "label_mix"]
+SignalName = Literal["unfamiliar_words", "new_word", "confidence", "label_mix"]
 
 _NEWEST_POSTS, _POSTS_PER_LANGUAGE = 3000, 500
 # The moves that score 1: clear of what a change of topic does (benchmarks/drift.py). Languages
 # that inflect have more unfamiliar words, and more play in their share.
 _MORE_UNFAMILIAR, _MORE_UNFAMILIAR_OF_NORM = 0.04, 0.3
+_POSTS_WITH_ONE_WORD = 0.15
 _LESS_CONFIDENT = 0.1
-_LABELS_MOVED = 0.6
+_TOWARDS_ONE_LABEL = 0.85
 _MOST_WORDS, _FEWEST_POSTS_WITH_WORD = 8, 5
 
 
 class Signal(Struct, frozen=True):
-    """`score` is 0 at the model's `usual` value, and 1 where the move counts as drift."""
+    """`score` is 0 at the model's `usual` value, and 1 where the move counts as drift.
+
+    For the label mix, the values are the share of the `label` that has gained most.
+    """
 
     value: float
     usual: float
     score: float
+    label: Label | None
 
 
 class LanguageDrift(Struct, frozen=True):
@@ -97,20 +103,27 @@ def _compare(
     share, strange = lexicon.unfamiliar([[w for w in words if w not in own] for words in worded])
     allowed = _MORE_UNFAMILIAR + _MORE_UNFAMILIAR_OF_NORM * norm.unfamiliar
     signals: dict[SignalName, Signal] = {
-        "unfamiliar_words": _signal(share, norm.unfamiliar, allowed)
+        "unfamiliar_words": _signal(share, norm.unfamiliar, allowed),
+        # One word can turn many posts around and hardly move the share of all words.
+        "new_word": _signal(max(strange.values(), default=0) / len(posts), 0, _POSTS_WITH_ONE_WORD),
     }
     # What an earlier model said tells nothing about this one.
     outputs = [astuple(p.probabilities) for p in posts if p.probabilities and p.model == version]
     if len(outputs) >= FEWEST_POSTS:
         confidence, labels = confidence_and_labels(outputs)
-        moved = sum(abs(now - usual) for now, usual in zip(labels, norm.labels, strict=True)) / 2
         signals["confidence"] = _signal(confidence, norm.confidence, -_LESS_CONFIDENT)
-        signals["label_mix"] = _signal(moved, 0, _LABELS_MOVED)
+        signals["label_mix"] = max(
+            (
+                _signal(share, usual, _TOWARDS_ONE_LABEL * max(1 - usual, 1e-4), label)
+                for label, share, usual in zip(LABELS, labels, norm.labels, strict=True)
+            ),
+            key=attrgetter("score"),
+        )
     words = [
         pair for pair in strange.most_common(_MOST_WORDS) if pair[1] >= _FEWEST_POSTS_WITH_WORD
     ]
     return LanguageDrift(lang, len(posts), max(s.score for s in signals.values()), signals, words)
 
 
-def _signal(value: float, usual: float, allowed_move: float) -> Signal:
-    return Signal(value, usual, max(0.0, (value - usual) / allowed_move))
+def _signal(value: float, usual: float, allowed_move: float, label: Label | None = None) -> Signal:
+    return Signal(value, usual, max(0.0, (value - usual) / allowed_move), label)

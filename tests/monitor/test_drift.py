@@ -6,7 +6,7 @@ import pytest
 
 from moodwire.models.artifact import PROFILE, ArtifactError, read_manifest, read_model, write_model
 from moodwire.models.classifier import Classifier
-from moodwire.models.profile import inherit_profile, read_profile
+from moodwire.models.profile import inherit_profile, measure_profile, read_profile
 from moodwire.models.registry import SHIPPED
 from moodwire.posts.files.reader import read_batches
 from moodwire.posts.record import BrandSentiment, Probabilities
@@ -35,7 +35,7 @@ def drifting(store, model=SHIPPED):
     ("change", "signals"),
     [
         ({}, []),
-        ({"slang": True}, ["unfamiliar_words"]),
+        ({"slang": True}, ["unfamiliar_words", "new_word"]),
         ({"slang": True, "brands": list(SLANG)}, []),
         ({"outputs": [Probabilities(0.3, 0.4, 0.3), Probabilities(0.3, 0.3, 0.4)]}, ["confidence"]),
         ({"outputs": SURE[:1]}, ["label_mix"]),
@@ -47,11 +47,17 @@ def test_each_signal_answers_to_its_own_change(monitor_store, change, signals):
     assert drifting(monitor_store) == {"en": signals}
 
 
+def test_one_new_word_in_a_fifth_of_the_posts_is_noticed(monitor_store):
+    feed(monitor_store, 200)
+    feed(monitor_store, 300, seed=1, slang=True)
+    assert drifting(monitor_store) == {"en": ["new_word"]}
+
+
 def test_each_language_is_judged_apart_and_only_on_enough_posts(monitor_store):
     feed(monitor_store, slang=True)
     feed(monitor_store, lang="tr", seed=1)
     feed(monitor_store, 99, lang="nl", seed=2)
-    assert drifting(monitor_store) == {"en": ["unfamiliar_words"], "tr": []}
+    assert drifting(monitor_store) == {"en": ["unfamiliar_words", "new_word"], "tr": []}
     worst, _ = DriftMeter(lambda: SHIPPED).measure(monitor_store.db).languages
     assert dict(worst.words) == dict.fromkeys(SLANG, 100)
 
@@ -63,6 +69,14 @@ def test_words_that_retraining_has_met_twice_are_familiar(monitor_store, tmp_pat
     write_model(read_model(SHIPPED)[1], child)
     assert read_profile(child)[0].taught == tuple(SLANG)
     assert drifting(monitor_store, child) == {"en": []}
+
+
+def test_a_profile_has_a_norm_for_each_language_with_enough_posts():
+    texts = ["This is wonderful, I love it", "This glorped thing is terrible and awful"] * 60
+    profile = measure_profile(SHIPPED, [*texts, "Dit is een mooie dag"], ["en"] * 120 + ["nl"])
+    assert list(profile.languages) == ["en"]
+    norm = profile.languages["en"]
+    assert (norm.posts, norm.unfamiliar, norm.labels) == (120, round(1 / 7, 4), (0.5, 0, 0.5))
 
 
 def test_a_model_without_a_profile_is_not_measured(monitor_store, sample_model):

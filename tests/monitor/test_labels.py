@@ -37,7 +37,7 @@ def test_the_most_votes_win_and_a_tie_leaves_the_models_label(monitor_store):
     vote(monitor_store, post, "negative", "anna")
     vote(monitor_store, post, "neutral", "ben")
     assert (consensus(monitor_store), counts(monitor_store)) == ({}, Counts(positive=1))
-    assert standing(cases.latest(monitor_store.db)).ties == 1
+    assert standing(monitor_store.db).ties == 1
     vote(monitor_store, post, "neutral", "cem")
     assert (consensus(monitor_store), counts(monitor_store)) == ({"1": "neutral"}, Counts(0, 1))
 
@@ -49,7 +49,7 @@ def test_agreement_is_krippendorffs(monitor_store):
         add(monitor_store, post := scored())
         for name, label in zip(("anna", "ben"), pair, strict=False):
             vote(monitor_store, post, label, name)
-    found = standing(cases.latest(monitor_store.db))
+    found = standing(monitor_store.db)
     assert (found.posts, found.shared, found.labellers) == (6, 5, {"anna": 6, "ben": 5})
     assert (found.agreement, found.alpha) == pytest.approx((0.6, 1 - (4 / 10) / (48 / 90)))
 

@@ -73,7 +73,7 @@ class Labelling:
 
     def progress(self, scene: Scene, _: NoQuestion) -> Answer:
         return {
-            "standing": standing(cases.latest(scene.db)),
+            "standing": standing(scene.db),
             "accuracy": self._reviewer.accuracy(scene.db),
         }
 

@@ -45,9 +45,7 @@ class Case(Struct, gc=False):
         return [vote for vote in self.votes if vote.towards == towards]
 
     def verdict(self, towards: str = WHOLE_POST) -> Label | None:
-        """The consensus rule: the label with more votes than any other. A tie has none."""
-        ranked = Counter(vote.label for vote in self.votes_on(towards)).most_common(2)
-        return ranked[0][0] if len({votes for _, votes in ranked}) == len(ranked) > 0 else None
+        return winner(Counter(vote.label for vote in self.votes_on(towards)))
 
     def is_tied(self, towards: str = WHOLE_POST) -> bool:
         return bool(self.votes_on(towards)) and not self.verdict(towards)
@@ -74,6 +72,12 @@ class Case(Struct, gc=False):
         return replace(
             stored, label=post.label, score=post.score, skipped=post.skipped, brands=brands
         )
+
+
+def winner(votes: Counter[Label]) -> Label | None:
+    """The consensus rule: the label with more votes than any other. A tie has none."""
+    leaders = [label for label, count in votes.items() if count == max(votes.values())]
+    return leaders[0] if len(leaders) == 1 else None
 
 
 def digest(text: str) -> str:

@@ -1,5 +1,6 @@
 """What the labellers' votes come to: labels to learn from, and how far the labellers agree."""
 
+import sqlite3
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,7 +10,7 @@ from msgspec import Struct
 from moodwire.posts.record import Label
 from moodwire.stream.monitor.database import reading, store_path
 from moodwire.stream.monitor.labels import cases
-from moodwire.stream.monitor.labels.cases import Case, digest
+from moodwire.stream.monitor.labels.cases import Case, digest, winner
 
 
 class Agreed(Struct, frozen=True):
@@ -53,18 +54,16 @@ def agreed(labelled: Sequence[Case]) -> list[Agreed]:
     ]
 
 
-def standing(labelled: Sequence[Case]) -> Standing:
-    questions = [(case, on) for case in labelled for on in {v.towards for v in case.votes}]
-    answers = [Counter(vote.label for vote in case.votes_on(on)) for case, on in questions]
-    shared = [votes for votes in answers if votes.total() > 1]
-    return Standing(
-        len(labelled),
-        sum(case.set_aside for case in labelled),
-        sum(case.is_tied(on) for case, on in questions),
-        dict(Counter(vote.labeller for case in labelled for vote in case.votes).most_common()),
-        len(shared),
-        *_agreement(shared),
+def standing(db: sqlite3.Connection) -> Standing:
+    posts, set_aside = db.execute("SELECT count(*), total(set_aside) FROM cases").fetchone()
+    by_labeller = "SELECT labeller, count(*) FROM votes GROUP BY 1 ORDER BY 2 DESC, 1"
+    several = (
+        "SELECT group_concat(label, ' ') FROM votes GROUP BY slot, towards HAVING count(*) > 1"
     )
+    shared = [Counter(labels.split()) for (labels,) in db.execute(several)]
+    ties = sum(winner(votes) is None for votes in shared)
+    labellers = dict(db.execute(by_labeller))
+    return Standing(posts, int(set_aside), ties, labellers, len(shared), *_agreement(shared))
 
 
 def _agreement(shared: Sequence[Counter[Label]]) -> tuple[float | None, float | None]:

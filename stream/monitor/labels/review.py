@@ -45,6 +45,10 @@ class Item(Struct):
     case: Case | None = None
     towards: str = cases.WHOLE_POST
 
+    @property
+    def set_aside(self) -> bool:
+        return self.case.set_aside if self.case else self.reason == "random"
+
 
 class Request(Struct, kw_only=True):
     labeller: str
@@ -83,7 +87,8 @@ class Reviewer:
             Item(case.post, "second-opinion", case)
             for case in recent
             if len(case.votes_on()) == 1 and not case.label_by(request.labeller)
-            if _suits(case.post, request)
+            # A post without brands was imported, and never came by in the stream.
+            if case.post.brands and _suits(case.post, request)
         ]
         items += [lone[i] for i in random.permutation(len(lone))[: room // _SECOND_OPINION_EVERY]]
         if candidates := [post for post in pool if not _is_reserved(post)]:

@@ -54,7 +54,7 @@ def consensus_sheet(db: sqlite3.Connection, set_aside: bool) -> Sheet:
 
 def queue_sheet(items: Iterable[Item]) -> Sheet:
     return (*_COLUMNS, "towards", "set_aside"), [
-        (post.id, post.text, None, post.lang, post.source, item.towards, item.reason == "random")
+        (post.id, post.text, None, post.lang, post.source, item.towards, item.set_aside)
         for item in items
         if (post := item.post)
     ]

@@ -3,11 +3,10 @@ import { $, empty, html, show } from "./dom.js";
 import * as format from "./format.js";
 
 const tenths = (share) => `${(share * 100).toFixed(1)}%`;
-const against = (written) => (signal) => `${written(signal.value)}, usual ${written(signal.usual)}`;
-const SIGNALS = {
-  unfamiliar_words: ["Unfamiliar words", against(tenths)],
-  confidence: ["Confidence", against(format.percent)],
-  label_mix: ["Label mix", ({ value }) => `${format.percent(value)} moved`],
+const CAPTIONS = {
+  unfamiliar_words: "Unfamiliar words",
+  new_word: "Top new word",
+  confidence: "Confidence",
 };
 // A meter is full at this score, so that the mark for drift stands inside it.
 const FULL_SCORE = 1.5;
@@ -49,14 +48,20 @@ const language = ({ lang, posts, score, signals, words }) =>
   );
 
 function meter([name, signal]) {
-  const [caption, describe] = SIGNALS[name];
+  const caption = CAPTIONS[name] ?? `${format.capital(signal.label)} share`;
+  const written = name === "unfamiliar_words" ? tenths : format.percent;
   const width = `${100 * Math.min(1, signal.score / FULL_SCORE)}%`;
   return html(
     "div",
     { class: `signal ${signal.score < 1 ? "" : "warning"}` },
     html("span", {}, caption),
     html("span", { class: "meter" }, html("i", { style: { width } })),
-    html("span", { class: "change" }, describe(signal)),
+    html(
+      "span",
+      { class: "change" },
+      written(signal.value),
+      name === "new_word" ? " of posts" : `, usual ${written(signal.usual)}`,
+    ),
   );
 }
 
