@@ -87,14 +87,15 @@ def read_labelled(path: Path | str, options: ReadSettings = _DEFAULTS) -> list[R
                 _report(source.name, row)
             else:
                 rows.append(row)
+    if not rows:
+        raise NoLabelsError(f"{source.name}: it holds no posts; name a file of labelled posts")
     _check_stars(source, rows, options)
     _settle_labels(source, [row for row in rows if row.label is None], options)
     labelled = [row for row in rows if row.label]
     if not labelled:
-        columns = f" among {listed(rows[0].columns)}" if rows else ""
         raise NoLabelsError(
-            f"{source.name}: no labels{columns}; name their column with --label-column, "
-            "or say what they mean with --label-map"
+            f"{source.name}: no labels among {listed(rows[0].columns)}; "
+            "name their column with --label-column, or say what they mean with --label-map"
         )
     return labelled
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from moodwire.posts.errors import MoodwireError
 from moodwire.posts.files import workbook
-from moodwire.posts.files.reader import read_batches, read_rows
+from moodwire.posts.files.reader import read_batches, read_labelled, read_rows
 from moodwire.posts.files.settings import ReadSettings
 from moodwire.posts.files.source import MAX_RECORD_CHARACTERS
 from moodwire.posts.record import MAX_TEXT_CHARACTERS, decode_post, encode
@@ -176,3 +176,10 @@ def test_any_bytes_give_valid_posts_or_a_message(content, name, text_column):
     except MoodwireError:
         return
     assert all(decode_post(encode(row.post)) == row.post for row in rows)
+
+
+@pytest.mark.parametrize("content", ["", "text,label\n"])
+def test_an_empty_labelled_file_is_not_blamed_on_its_columns(tmp_path, content):
+    (tmp_path / "empty.csv").write_text(content)
+    with pytest.raises(MoodwireError, match="holds no posts"):
+        read_labelled(tmp_path / "empty.csv")
