@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import NoReturn
 
 from moodwire.posts.errors import MoodwireError
+from moodwire.posts.wire.fields import language
 from moodwire.posts.words import SIGILS, split_words, without_accents
 
 # X's longest rule, on its Enterprise plan.
@@ -57,7 +58,11 @@ _TOKEN = re.compile(
 )
 _PHRASE = re.compile(rf"[{_QUOTES}]((?:\\.|[^\\{_QUOTES}])*)[{_QUOTES}]", re.DOTALL)
 _FILTER_VALUES = {
-    "lang": (r"[a-z]{2,3}(-[a-z]{2,4})?", "lang: takes a language code, such as lang:nl"),
+    # The longer codes are X's own. Any other, such as eng, would match nothing.
+    "lang": (
+        r"([a-z]{2}|und|zxx|art|ckb|q[a-z]{2})(-[a-z]{2,4})?",
+        "lang: takes a language code of two letters, such as lang:nl",
+    ),
     "is": (r"retweet", "only is:retweet can be told from a post's record; remove this one"),
     "sample": (r"100|[1-9][0-9]?", "sample: takes a percentage from 1 to 100"),
 }
@@ -99,9 +104,8 @@ def languages(query: Query) -> set[str]:
 
 
 def language_code(tag: str) -> str:
-    """`nl-BE` is `nl`. X spells Hebrew and Indonesian as ISO 639 did before 1989."""
-    code = tag.lower().replace("_", "-").partition("-")[0]
-    return {"iw": "he", "in": "id"}.get(code, code)
+    """`nl-BE` is `nl`, and every placeholder is `und`, as on a scored post."""
+    return language(tag) or "und"
 
 
 def needs_a_term(query: Query) -> bool:

@@ -6,7 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from moodwire.posts.brands import Brands
-from moodwire.posts.query import MAX_NESTING, MAX_QUERY_CHARACTERS, QueryError, parse, rule_text
+from moodwire.posts.query import (
+    MAX_NESTING,
+    MAX_QUERY_CHARACTERS,
+    QueryError,
+    languages,
+    parse,
+    rule_text,
+)
 from moodwire.posts.record import Post
 
 
@@ -134,3 +141,9 @@ def test_any_text_that_parses_can_be_matched(text):
     except QueryError:
         return
     assert brands.match([Post("1", f"before {text} after")]) == [["brand"]]
+
+
+def test_a_language_that_no_post_could_have_is_refused():
+    with pytest.raises(QueryError, match="two letters"):
+        parse("klm lang:eng")
+    assert languages(parse("klm (lang:iw OR lang:nl-be OR lang:qme)")) == {"he", "nl", "und"}
