@@ -100,6 +100,8 @@ def _import_ids(
     from moodwire.stream.sources.x.id_list import read_labels
     from moodwire.stream.sources.x.importing import CorpusImport
 
+    if out and out.suffix.lower() != ".jsonl":
+        raise MoodwireError(f"the corpus is JSON Lines; try --out {out.with_suffix('.jsonl')}")
     job = CorpusImport(read_labels(file, read), out or Path(f"{file.stem}.corpus.jsonl"))
     price = f"{len(job.to_do):,} ids to look up, which costs at most {cost(len(job.to_do))}"
     click.echo(price, err=not dry_run)

@@ -63,3 +63,9 @@ def test_import_states_the_cost_before_it_spends(cli, x):
     done = cli("import", "ids.txt")
     assert "at most $0.01" in done.stderr
     assert "1 of 2 posts are in ids.corpus.jsonl; 1 are missing" in done.stdout
+
+
+def test_import_pays_for_no_corpus_that_its_name_would_make_unreadable(cli, x):
+    Path("ids.txt").write_text('"1": "positive"\n')
+    assert "try --out corpus.jsonl" in cli("import", "ids.txt", "--out", "corpus.csv").stderr
+    assert not x.requests
