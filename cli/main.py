@@ -39,7 +39,7 @@ def moodwire(context: click.Context, verbose: bool) -> None:
     # Only our own loggers: tweepy logs the bearer token at DEBUG.
     logging.getLogger("moodwire").setLevel(logging.DEBUG if verbose else logging.INFO)
     if context.invoked_subcommand not in _FITTING_COMMANDS:
-        # Serving multiplies only small matrices, after each of which spare threads would spin.
+        # Serving needs no BLAS, whose threads spin for a while after NumPy is imported.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 

@@ -13,10 +13,10 @@ from moodwire.models.encoder import Pieces
 from moodwire.models.weights import Weights
 from moodwire.posts.memory import CACHE_LINE, aligned_copy, aligned_zeros, prefetch
 
-# Pieces are folded a block at a time, when first met, so that a short job starts at once. The
-# blocks are fixed because a matrix product's rounding can depend on its shape.
-_BLOCK = 128
+# Pieces are folded when first met, so that a short job starts at once.
+_FOLDED_AT_ONCE = 2048
 _PIECES_AHEAD = 4
+_NO_FLOOR = np.float32(-1e30)
 
 Floats = NDArray[np.float32]
 
@@ -45,9 +45,8 @@ class FoldedEngine:
         longest = _longest_row(weights.embeddings)
         largest = np.linalg.norm(by_distance, axis=1).sum(axis=0) * longest
         unit = np.maximum(largest / 30_000, 1e-12).astype(np.float32)
-        self._kernels = np.hstack(
-            [(k / unit)[:, :n] for k, n in zip(by_distance, reach, strict=True)]
-        )
+        kernels = np.hstack([(k / unit)[:, :n] for k, n in zip(by_distance, reach, strict=True)])
+        self._kernels = aligned_copy(kernels.T, np.float32)
         self._table = aligned_zeros((len(self._embeddings), self._columns[-1]), np.int8)
         self._multipliers = np.zeros(len(self._embeddings), np.int16)
 
@@ -55,10 +54,9 @@ class FoldedEngine:
         hidden, output = weights.hidden, weights.output
         head = (unit, bias, hidden.kernel[order].T, hidden.bias, output.kernel.T, output.bias)
         self._head = tuple(aligned_copy(array, np.float32) for array in head)
-        self._all_folded = False
 
     def warm(self) -> None:
-        self._fold(np.arange(len(self._embeddings), dtype=np.int32))
+        self._fold(np.arange(len(self._table), dtype=np.int32))
 
     def predict(self, pieces: Pieces) -> Floats:
         return _classify(self._pooled(pieces), *self._head)
@@ -70,25 +68,50 @@ class FoldedEngine:
         return features
 
     def _pooled(self, pieces: Pieces) -> NDArray[np.int16]:
-        if not self._all_folded:
+        if len(self._embeddings):
             self._fold(pieces.ids)
         return _pool(pieces.ids, pieces.offsets, self._table, self._multipliers, self._columns)
 
     def _fold(self, ids: NDArray[np.int32]) -> None:
-        blocks = np.unique(ids[self._multipliers[ids] == 0] // _BLOCK)
-        for block in blocks:
-            rows = slice(block * _BLOCK, (block + 1) * _BLOCK)
-            exact = self._embeddings[rows].astype(np.float32) @ self._kernels
-            multipliers = np.abs(exact).max(axis=1) // 127 + 1
-            self._table[rows] = np.rint(exact / multipliers[:, None])
-            self._multipliers[rows] = multipliers
-        if len(blocks):
-            self._all_folded = bool(self._multipliers.all())
+        new = np.unique(ids[self._multipliers[ids] == 0])
+        for first in range(0, len(new), _FOLDED_AT_ONCE):
+            pieces = new[first : first + _FOLDED_AT_ONCE]
+            vectors = self._embeddings[pieces].astype(np.float32)
+            _fold(pieces, vectors, self._kernels, self._table, self._multipliers)
+        if len(new) and self._multipliers.all():
+            self._embeddings = self._embeddings[:0].copy()  # they are all in the table now
 
 
 def _longest_row(matrix: NDArray[np.floating]) -> float:
     parts = (part.astype(np.float32) for part in np.array_split(matrix, len(matrix) // 4096 + 1))
     return float(np.sqrt(max(np.einsum("ij,ij->i", part, part).max() for part in parts)))
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _fold(
+    pieces: NDArray[np.int32],
+    vectors: Floats,
+    kernels: Floats,
+    table: NDArray[np.int8],
+    multipliers: NDArray[np.int16],
+) -> None:
+    """Not by BLAS, whose threads spin, and whose rounding depends on the other pieces at hand."""
+    inputs = np.zeros((4, vectors.shape[1]), np.float32)
+    exact, no_bias = np.empty((4, len(kernels)), np.float32), np.zeros(len(kernels), np.float32)
+    for first in range(0, len(pieces), 4):
+        count = min(4, len(pieces) - first)
+        for row in range(count):
+            for n in range(vectors.shape[1]):
+                inputs[row, n] = vectors[first + row, n]
+        _dense(inputs, kernels, no_bias, _NO_FLOOR, exact)
+        for row in range(count):
+            piece, largest = pieces[first + row], np.int32(0)
+            for n in range(len(kernels)):
+                largest = max(largest, np.int32(abs(exact[row, n])))
+            multipliers[piece] = largest // 127 + 1
+            multiplier = np.float32(multipliers[piece])
+            for n in range(len(kernels)):
+                table[piece, n] = np.rint(exact[row, n] / multiplier)
 
 
 @njit(cache=True, nogil=True)
@@ -146,7 +169,7 @@ def _classify(
                     np.float32(pooled[first + post, n]) * unit[n] + bias[n], zero
                 )
         _dense(features, hidden_kernel, hidden_bias, zero, hidden)
-        _dense(hidden, output_kernel, output_bias, np.float32(-1e30), logits)
+        _dense(hidden, output_kernel, output_bias, _NO_FLOOR, logits)
         for post in range(posts):
             _softmax(logits[post], probabilities[first + post])
     return probabilities
@@ -156,7 +179,7 @@ def _classify(
 def _dense(
     inputs: Floats, kernel: Floats, bias: Floats, least: np.float32, outputs: Floats
 ) -> None:
-    """Four posts at once, as fetching a weight takes longer than using it."""
+    """Four inputs at once, as fetching a weight takes longer than using it."""
     for row in range(len(kernel)):
         a = b = c = d = bias[row]
         for n in range(kernel.shape[1]):

@@ -52,7 +52,6 @@ class LanguageDetector:
             self._prior = stored["prior"] * np.float32(_WORD_STEPS_PER_NAT)
             self._rows = aligned_copy(stored["rows"], np.int8)
             self._grams = table_of_lines(stored["grams"].tobytes().decode())
-        self._names = np.array(self.languages, object)
         self._columns = {language: column for column, language in enumerate(self.languages)}
 
     def weigh(self, lines: Codes) -> NDArray[np.int8]:
@@ -62,19 +61,14 @@ class LanguageDetector:
 
     def decide(self, evidence: NDArray[np.int32], tags: Sequence[str | None] | None) -> list[str]:
         """The language of each post, given its summed evidence and the platform's tag."""
-        scores = evidence[:, : len(self.languages)].astype(np.float32) + self._prior
-        letters = evidence[:, LETTERS]
-        if tags is None or not any(tags):
-            return list(self._names[scores.argmax(axis=1) * (letters > 0)])
+        tags = tags or [None] * len(evidence)
         numbers = {tag: number for number, tag in enumerate(set(tags))}
-        number = np.fromiter(map(numbers.__getitem__, tags), np.intp, len(tags))
+        # A tag may name a language that has no column, so the tags' names follow the columns'.
         named = [language_of_tag(tag) for tag in numbers]
-        tagged = np.array([name != UNDETERMINED for name in named])[number]
-        column = np.array([self._columns.get(name, 0) for name in named])[number]
-        scores[np.arange(len(scores)), column] += tagged * (_NATS_PER_TAG * _WORD_STEPS_PER_NAT)
-        best = scores.argmax(axis=1) * (letters > 0)
-        follow_tag = tagged & ((letters <= _LETTERS_IN_SHORT_POST) | (best == column))
-        return list(np.where(follow_tag, np.array(named, object)[number], self._names[best]))
+        columns = [-1 if name == UNDETERMINED else self._columns.get(name, 0) for name in named]
+        number = np.fromiter(map(numbers.__getitem__, tags), np.intp, len(tags))
+        chosen = _choose(evidence, self._prior, number, np.array(columns, np.intp))
+        return list(map([*self.languages, *named].__getitem__, chosen.tolist()))
 
 
 @functools.cache
@@ -87,6 +81,29 @@ def language_of_tag(tag: str | None) -> str:
     code = (tag or "").strip().lower().replace("_", "-").partition("-")[0]
     is_code = len(code) == 2 and code.isascii() and code.isalpha()
     return code if is_code else UNDETERMINED
+
+
+@njit(cache=True, nogil=True)
+def _choose(
+    evidence: NDArray[np.int32],
+    prior: NDArray[np.float32],
+    tags: NDArray[np.intp],
+    column_of_tag: NDArray[np.intp],
+) -> NDArray[np.intp]:
+    """Each post's column; or, counted on from the last of those, its tag. -1 is no tag's column."""
+    chosen = np.empty(len(evidence), np.intp)
+    for post in range(len(evidence)):
+        tagged, letters = column_of_tag[tags[post]], evidence[post, LETTERS]
+        best, highest = 0, np.float32(-np.inf)
+        for column in range(len(prior) if letters else 0):
+            score = np.float32(evidence[post, column]) + prior[column]
+            if column == tagged:
+                score += np.float32(_NATS_PER_TAG * _WORD_STEPS_PER_NAT)
+            if score > highest:
+                best, highest = column, score
+        follows_tag = tagged >= 0 and (letters <= _LETTERS_IN_SHORT_POST or best == tagged)
+        chosen[post] = len(prior) + tags[post] if follows_tag else best
+    return chosen
 
 
 @njit(cache=True, nogil=True)
@@ -150,7 +167,7 @@ def _gram_keys(seed: np.uint64, word: Codes, keys: NDArray[np.uint64]) -> None:
     two_back = seed
     count = len(word)
     for at in range(len(word) + 1):
-        code = word[at] if at < len(word) else np.uint32(SPACE)
+        code = int(word[at]) if at < len(word) else SPACE
         letter, pair = extend(seed, code), extend(one_back, code)
         if at < len(word):
             keys[at] = letter

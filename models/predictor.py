@@ -37,7 +37,9 @@ class Predictor:
         self._detector = shipped_detector()
         self._encoder = Encoder(model.cleaning, Vocabulary(model.pieces), self._detector)
         self._engine = choose_engine(model, device)
-        self._weights = model.weights
+        engine = self._engine
+        self._on_cpu = engine if isinstance(engine, FoldedEngine) else FoldedEngine(model.weights)
+        self._feature_count = len(model.weights.hidden.kernel)
 
     def warm(self) -> None:
         """Do now whatever would slow the first batches."""
@@ -59,20 +61,17 @@ class Predictor:
 
     def features(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """The network's pooled features, a row for each text. Always computed on the CPU."""
-        on_cpu = self._engine
-        if not isinstance(on_cpu, FoldedEngine):
-            on_cpu = FoldedEngine(self._weights)
-        none = np.empty((0, len(self._weights.hidden.kernel)), np.float32)
-        parts = (on_cpu.features(pieces) for pieces, _ in self._encoder.chunks(texts))
+        none = np.empty((0, self._feature_count), np.float32)
+        parts = (self._on_cpu.features(pieces) for pieces, _ in self._encoder.chunks(texts))
         return np.concatenate([none, *parts])
 
     def _reasons_to_skip(
         self, languages: list[str], evidence: NDArray[np.int32]
     ) -> list[SkipReason | None]:
-        known = self.languages
-        reasons: list[SkipReason | None] = [
-            None if language in known else "unsupported_language" for language in languages
-        ]
+        by_language: dict[str, SkipReason] = dict.fromkeys(
+            set(languages).difference(self.languages), "unsupported_language"
+        )
+        reasons = list(map(by_language.get, languages))
         for post in np.flatnonzero(evidence[:, LETTERS] == 0).tolist():
             if not evidence[post, EMOJI]:
                 reasons[post] = "no_text"

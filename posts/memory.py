@@ -1,10 +1,11 @@
 """Help for compiled loops that read rows at random from large tables."""
 
 import math
-from typing import Any
+from collections.abc import Callable
+from typing import Any, cast
 
 import numpy as np
-from llvmlite import ir
+from llvmlite import ir  # type: ignore[import-untyped]
 from numba import types
 from numba.extending import intrinsic
 from numpy.typing import DTypeLike, NDArray
@@ -26,10 +27,7 @@ def aligned_copy(array: NDArray[Any], dtype: DTypeLike) -> NDArray[Any]:
     return copy
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def prefetch(_typing: Any, address: Any) -> Any:
-    """Ask for the cache line at an address, and go on. A wrong address does no harm."""
-
+def _prefetch(_typing: Any, address: Any) -> Any:
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
         pointer, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
@@ -40,3 +38,7 @@ def prefetch(_typing: Any, address: Any) -> Any:
         )
 
     return types.void(types.intp), generate
+
+
+# Asks for the cache line at an address, and goes on. A wrong address does no harm.
+prefetch = cast(Callable[[int], None], intrinsic(_prefetch))
