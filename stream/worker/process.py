@@ -1,8 +1,10 @@
 """What a process that hosts a worker needs of Python."""
 
 import asyncio
+import ctypes
 import gc
 import os
+import platform
 import threading
 from collections.abc import Coroutine
 from typing import Any
@@ -11,10 +13,17 @@ from typing import Any
 # Imports are quicker for it too, so commands make their heavy ones inside `main`.
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 _SECONDS_TO_EXIT = 5
+# Left to itself, glibc keeps the freed arrays of an old model, and does so for each thread. By
+# mallopt's numbers: blocks past a batch's size go straight back, and threads share one heap.
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+_MALLOC_SETTINGS = {_M_TRIM_THRESHOLD: 12 << 20, _M_MMAP_THRESHOLD: 3 << 20, _M_ARENA_MAX: 1}
 
 
 def run_process(main: Coroutine[Any, Any, None]) -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    if platform.libc_ver()[0] == "glibc":
+        for setting in _MALLOC_SETTINGS.items():
+            ctypes.CDLL(None).mallopt(*setting)
     with asyncio.Runner() as runner:
         try:
             runner.run(main)

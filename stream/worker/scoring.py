@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -63,6 +64,8 @@ def score_batch(batch: Sequence[Fetched], classifier: Classifier, largest: int) 
 
 
 def _decode(batch: Sequence[Fetched], refusals: list[Refusal]) -> tuple[list[Post], list[Fetched]]:
+    with suppress(BadPostError):  # nearly every batch is sound
+        return [decode_post(record.value) for record in batch], list(batch)
     posts, origins = [], []
     for record in batch:
         try:
