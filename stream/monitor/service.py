@@ -153,7 +153,7 @@ class Monitor:
         while True:
             with suppress(KafkaError):
                 self._metrics.lag.set(lag := await reader.ask_lag())
-                if not lag and reader.all_committed:
+                if not lag and reader.joined and reader.all_committed:
                     self._progressed = time.monotonic()
             await asyncio.sleep(_ROUND_SECONDS)
 

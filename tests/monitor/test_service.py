@@ -11,6 +11,7 @@ from prometheus_client import CollectorRegistry, Gauge
 from moodwire.posts.errors import MoodwireError
 from moodwire.posts.record import DeadLetter, Deletion, encode
 from moodwire.posts.secret import Secret
+from moodwire.stream.monitor import service
 from moodwire.stream.monitor.database import HOUR, reading, store_path
 from moodwire.stream.monitor.service import Monitor
 from moodwire.stream.monitor.store import Store
@@ -133,6 +134,15 @@ async def test_offsets_move_only_after_storing(kafka_cluster, tmp_path, monkeypa
         async with running_monitor(publisher, tmp_path) as monitor:
             await until(lambda: monitor.metric("monitor_records_total", outcome="stored") == 20)
         assert monitor.metric("monitor_records_total", outcome="repeated") == 0
+
+
+async def test_a_monitor_outside_its_group_is_not_healthy(publisher, tmp_path, monkeypatch):
+    monkeypatch.setattr(service, "_STALL_SECONDS", 1)
+    monkeypatch.setattr(service, "_ROUND_SECONDS", 0.05)
+    outside = property(lambda _: False, lambda *_: None)
+    monkeypatch.setattr(service.Reader, "joined", outside, raising=False)
+    async with running_monitor(publisher, tmp_path) as monitor:
+        assert "no progress" in await until(monitor.health)
 
 
 async def test_the_console_hears_from_an_ingestor_in_the_same_process(publisher, tmp_path):
