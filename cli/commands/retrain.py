@@ -79,7 +79,7 @@ def retrain(
     learned, held = part_lessons(
         lessons, serving, brands.current, use_x_posts=settings.use_x_posts, top_up=not validation
     )
-    build = partial(write_candidate, parent, learned, held, settings.seed)
+    build = partial(write_candidate, registry, parent, learned, held, settings.seed)
     if out:
         click.echo(deliver(build, out, registry))
     elif has_learned(parent, learned):

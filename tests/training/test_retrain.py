@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from moodwire.cli.main import moodwire
-from moodwire.models.artifact import read_model
+from moodwire.models.artifact import read_manifest, read_model
 from moodwire.models.predictor import Predictor
 from moodwire.models.registry import SHIPPED, Registry
 from moodwire.posts.brands import Brands
@@ -21,6 +21,7 @@ from tests.support.sentences import labelled_sentences, write_rows
 
 SLANG = {"skrelp": "negative", "vunty": "positive", "on the list": "neutral"}
 THINGS = ["kettle", "app", "flight", "phone", "update", "parcel", "hotel", "menu", "bike", "lamp"]
+OTHERS = ["train", "soup", "laptop", "chair", "shop", "game"]
 FRAMES = ["the {} is {}", "my new {} was {} today", "honestly that {} seems {}", "your {}: {}"]
 
 
@@ -71,7 +72,7 @@ def part():
 def test_slang_is_learned_promoted_and_nothing_else_is_lost(retrain, registry):
     version = retrain(slang())
 
-    served, unseen = registry.serving(), slang(["train", "soup", "laptop"])
+    served, unseen = registry.serving(), slang(OTHERS)
     assert served.name == version
     assert accuracy(SHIPPED, unseen) < 0.6 < 0.9 < accuracy(served, unseen)
     plain = labelled_sentences()
@@ -82,6 +83,20 @@ def test_slang_is_learned_promoted_and_nothing_else_is_lost(retrain, registry):
     assert retrain(slang()) == version
     registry.rollback()
     assert registry.serving() == SHIPPED
+
+
+def test_a_pass_is_redone_for_more_labels_and_built_on_for_other_ones(retrain, registry):
+    def started_from():
+        return json.loads((registry.serving() / "report.json").read_text())["started_from"]
+
+    first = retrain(slang(THINGS[:6]))
+    second = retrain(slang())
+    assert second != first
+    assert started_from() == read_manifest(SHIPPED).version
+
+    retrain([{**row, "text": row["text"].replace("skrelp", "drabsy")} for row in slang(OTHERS)])
+    assert started_from() == second
+    assert accuracy(registry.serving(), slang()) > 0.9
 
 
 @pytest.mark.parametrize("seed", range(2))
