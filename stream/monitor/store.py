@@ -27,6 +27,8 @@ from moodwire.stream.monitor.labels import cases
 # How late a post may be and still page someone. A stream can lag; a file is history.
 _NEWS_SECONDS, _FILE_NEWS_SECONDS = HOUR, 300
 _EXPIRED_AT_ONCE = 5000
+# A platform's ids are longer. These may be row numbers, which start again in the next file.
+_LONGEST_ROW_NUMBER = 9
 
 
 @dataclass
@@ -110,6 +112,7 @@ class Store:
         return len(held)
 
     def _take(self, entries: list[Entry], now: int, receipt: Receipt) -> None:
+        _part_namesakes(self.db, entries)
         # An edit without brands may be of a post that had some.
         ids = list({e.post.id: None for e in entries if e.post.brands or e.post.edited_at})
         deleted = self._deleted_among(ids)
@@ -144,6 +147,23 @@ class Store:
         found = [id_ for (id_,) in among(self.db, "SELECT id FROM deletions WHERE id IN ({})", ids)]
         among(self.db, "UPDATE deletions SET expires = NULL WHERE id IN ({})", found)
         return set(found)
+
+
+def _part_namesakes(db: sqlite3.Connection, entries: list[Entry]) -> None:
+    """Give a row an id of its own if another post, with other words, already has its number."""
+    rows = [
+        entry
+        for entry in entries
+        if (post := entry.post).source == FILE_SOURCE and len(post.id) <= _LONGEST_ROW_NUMBER
+        if post.brands and not post.edited_at
+    ]
+    holders = {e.post.id: e.post for e in ledger.load(db, "id", [row.post.id for row in rows])}
+    for row in rows:
+        holder = holders.setdefault(row.post.id, row.post)
+        if holder.text != row.post.text and not holder.edited_at:
+            own = cases.digest(row.post.text)
+            if own != cases.digest(holder.text):
+                row.post = replace(row.post, id=f"{row.post.id}~{own}")
 
 
 def _new_mentions(

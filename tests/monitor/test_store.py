@@ -50,6 +50,24 @@ def test_a_replay_with_another_brand_adds_only_that_brand(monitor_store):
     assert counts(monitor_store, "quellon") == Counts(negative=1)
 
 
+@pytest.mark.parametrize("together", [False, True])
+def test_files_that_number_their_rows_alike_keep_all_their_posts(monitor_store, together):
+    january = scored(1, "positive", text="Zorbix is great", source="file")
+    february = scored(1, "negative", text="Quellon is awful", brands=["quellon"], source="file")
+    saved_again = scored(1, "positive", text="Zorbix is great ", source="file")
+    for batch in [[january, february]] if together else [[january], [february]]:
+        add(monitor_store, *batch)
+    assert add(monitor_store, february, january, saved_again).outcomes["repeated"] == 3
+    assert stored_posts(monitor_store.db) == [january]
+    assert [post.text for post in stored_posts(monitor_store.db, "quellon")] == [february.text]
+
+
+def test_a_platforms_id_counts_once_however_a_file_words_it(monitor_store):
+    texts = "Zorbix is great", "Zorbix is gr..."
+    add(monitor_store, *(scored(10**18, text=text, source="file") for text in texts))
+    assert counts(monitor_store) == Counts(positive=1)
+
+
 @pytest.mark.parametrize("order", [(ORIGINAL, EDIT, ORIGINAL), (EDIT, ORIGINAL, EDIT)])
 def test_an_edit_wins_in_any_order_and_stays_in_the_first_window(monitor_store, order):
     mentions = sum(add(monitor_store, post, now=LATER).mentions.total() for post in order)
