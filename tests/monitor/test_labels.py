@@ -102,6 +102,13 @@ def test_an_edit_of_the_words_drops_their_label(monitor_store):
     assert vote(monitor_store, post, "positive") == {"gone": 1}
 
 
+def test_an_edit_that_drops_the_brand_drops_the_label_too(monitor_store):
+    add(monitor_store, post := scored(1, text="Zorbix is rubbish"))
+    vote(monitor_store, post, "negative")
+    add(monitor_store, scored(1, text="never mind", brands=[], edited_at=utc(NOON + 1)))
+    assert cases.latest(monitor_store.db) == []
+
+
 def test_a_copy_of_a_post_that_is_set_aside_is_not_trained_on_either(monitor_store):
     posts = [scored(1, text="Nice kettle"), scored(2, text="nice kettle!"), scored(3)]
     add(monitor_store, *posts)

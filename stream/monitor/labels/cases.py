@@ -132,9 +132,15 @@ def follow(db: sqlite3.Connection, entries: Sequence[Entry]) -> bool:
         if key == key_of(post):
             _meet(db, case, post)
             entry.post = case.correct(post)
-        elif post.text and post.source == case.post.source and version(post) > version(case.post):
+        elif _rewords(post, case.post):
             erase(db, [case])
     return True
+
+
+def _rewords(post: Scored, labelled: Scored) -> bool:
+    # A post without brands comes without its text. If it had brands, its words have changed.
+    differs = bool(post.text or labelled.brands)
+    return differs and post.source == labelled.source and version(post) > version(labelled)
 
 
 def _meet(db: sqlite3.Connection, case: Case, post: Scored) -> None:
