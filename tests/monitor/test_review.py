@@ -130,6 +130,15 @@ def test_two_people_fill_in_the_queue_in_a_spreadsheet(monitor_store, tmp_path):
         run("queue", "--out", "anna.csv")
 
 
+@pytest.mark.parametrize("saved", ["?? crème Zorbix ?ey", "? crème Zorbix sey"])
+def test_a_label_finds_its_post_after_excel_has_lost_the_emoji(monitor_store, tmp_path, saved):
+    add(monitor_store, post := scored(1, "positive", text="😡 crème Zorbix şey"))
+    (tmp_path / "anna.csv").write_text(f"id;text;label\n1;{saved};negative\n", "cp1252")
+    run("import", "anna.csv")
+    assert [each.label for each in stored_posts(monitor_store.db)] == ["negative"]
+    assert [each.text for each in read_consensus(monitor_store.path.parent)] == [post.text]
+
+
 def test_an_old_export_brings_back_no_deleted_post_and_no_older_label(monitor_store):
     add(monitor_store, *(posts := [scored(1), scored(2)]))
     for post in posts:

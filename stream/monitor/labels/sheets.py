@@ -15,6 +15,7 @@ from moodwire.posts.files.cells import is_yes, short_text
 from moodwire.posts.files.rows import Row
 from moodwire.posts.files.spreadsheet import CsvWriter
 from moodwire.posts.record import Scored, with_zone
+from moodwire.stream.monitor import ledger
 from moodwire.stream.monitor.labels import cases
 from moodwire.stream.monitor.labels.cases import WHOLE_POST, digest
 from moodwire.stream.monitor.labels.consensus import agreed
@@ -22,6 +23,7 @@ from moodwire.stream.monitor.labels.review import Item
 from moodwire.stream.monitor.labels.voting import Ballot, Outcome, cast, labeller_named
 from moodwire.stream.monitor.records import utc
 from moodwire.stream.monitor.store import Store
+from moodwire.stream.monitor.words import fold
 
 Sheet = tuple[Sequence[str], Iterable[Sequence[object]]]
 
@@ -70,8 +72,10 @@ def write_sheet(sheet: Sheet, stream: BinaryIO) -> None:
 def import_rows(store: Store, rows: Sequence[Row], labeller: str, now: int) -> Counter[Outcome]:
     """`labeller` is for rows that name none. A faulty row stops it before anything is stored."""
     ballots: dict[tuple[str, ...], Ballot] = {}
+    intact = _intact_digests(store.db, [row.post.id for row in rows])
     for row in rows:
         ballot = _ballot(row, labeller, now)
+        ballot.digest = intact.get((ballot.id, ballot.digest), ballot.digest)
         whose = ballot.id, ballot.digest, ballot.towards, ballot.labeller
         if ballots.setdefault(whose, ballot).label != ballot.label:
             raise MoodwireError(
@@ -82,6 +86,22 @@ def import_rows(store: Store, rows: Sequence[Row], labeller: str, now: int) -> C
     for start in range(0, len(unique), _BALLOTS_AT_ONCE):
         outcomes += cast(store, unique[start : start + _BALLOTS_AT_ONCE])
     return outcomes
+
+
+def _intact_digests(db: sqlite3.Connection, ids: list[str]) -> dict[tuple[str, str], str]:
+    """Known posts' digests, by id and by the digest of the text as Excel's plain CSV leaves it.
+
+    That has a question mark for every emoji, and one or a bare letter for letters such as ş.
+    """
+    posts = [each.post for each in (*ledger.load(db, "id", ids), *cases.with_ids(db, ids).values())]
+    damaged = {
+        (post.id, digest(text.encode(charset, "replace").decode(charset))): digest(post.text)
+        for post in posts
+        if not post.text.isascii()
+        for text in (post.text, fold(post.text).decode())
+        for charset in ("cp1252", "cp1254")
+    }
+    return damaged | {key: key[1] for key in map(cases.key_of, posts)}
 
 
 def _ballot(row: Row, labeller: str, now: int) -> Ballot:
