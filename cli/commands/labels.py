@@ -67,7 +67,7 @@ def export(rows: str, out: Path | None, state: StateSettings) -> None:
     help="uncertain-diverse, boundary, feature-centroids, probability-centroids or random.",
 )
 @click.option("--lang", metavar="CODE", help="Only posts in this language, such as nl.")
-@click.option("--labeller", default="", metavar="NAME", help="Leave out what this person has done.")
+@click.option("--labeller", default="", metavar="NAME", help="Whose votes the labels will be.")
 @_OUT
 @with_settings(state=StateSettings)
 def queue(
@@ -104,7 +104,7 @@ def queue(
         raise MoodwireError(
             "no stored post is left to label; only posts that name a brand are kept"
         )
-    _write(queue_sheet(items), out)
+    _write(queue_sheet(items, request.labeller), out)
 
 
 @labels.command("import")

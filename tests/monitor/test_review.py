@@ -139,6 +139,20 @@ def test_a_label_finds_its_post_after_excel_has_lost_the_emoji(monitor_store, tm
     assert [each.text for each in read_consensus(monitor_store.path.parent)] == [post.text]
 
 
+def test_a_tie_sent_back_by_csv_gives_nobody_a_second_vote(monitor_store, tmp_path):
+    add(monitor_store, post := scored(1))
+    vote(monitor_store, post, "negative", "anna")
+    vote(monitor_store, post, "neutral", "ben")
+    run("queue", "--labeller", "Anna", "--out", sheet := tmp_path / "round-2.csv")
+    (row,) = read_csv(sheet)
+    with sheet.open("w", newline="") as file:
+        csv.writer(file).writerows([row, (row | {"label": "negative"}).values()])
+    run("import", sheet)
+    assert "1 already there" in run("import", sheet)
+    assert read_consensus(monitor_store.path.parent) == []
+    assert [len(queue(monitor_store, name)) for name in ("anna", "ben")] == [0, 1]
+
+
 def test_an_old_export_brings_back_no_deleted_post_and_no_older_label(monitor_store):
     add(monitor_store, *(posts := [scored(1), scored(2)]))
     for post in posts:

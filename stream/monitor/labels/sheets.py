@@ -54,9 +54,12 @@ def consensus_sheet(db: sqlite3.Connection, set_aside: bool) -> Sheet:
     ]
 
 
-def queue_sheet(items: Iterable[Item]) -> Sheet:
-    return (*_COLUMNS, "towards", "set_aside"), [
-        (post.id, post.text, None, post.lang, post.source, item.towards, item.set_aside)
+def queue_sheet(items: Iterable[Item], labeller: str) -> Sheet:
+    return (*_COLUMNS, "towards", "set_aside", "tie", "labeller"), [
+        (
+            *(post.id, post.text, None, post.lang, post.source, item.towards),
+            *(item.set_aside, item.reason == "tie", labeller),
+        )
         for item in items
         if (post := item.post)
     ]
@@ -125,6 +128,7 @@ def _ballot(row: Row, labeller: str, now: int) -> Ballot:
         time=time,
         towards=cell("towards") or WHOLE_POST,
         set_aside=is_yes(cell("set_aside")),
+        firm=is_yes(cell("tie")),
         post=Scored(
             **asdict(row.post), label=None, score=None, probabilities=None, brands=[], model=""
         ),

@@ -70,13 +70,11 @@ def cast(store: Store, ballots: Sequence[Ballot]) -> Counter[Outcome]:
 def _vote(store: Store, case: Case, ballot: Ballot) -> Outcome:
     db, whose = store.db, (case.slot, ballot.towards, ballot.labeller)
     where = "WHERE (slot, towards, labeller) = (?, ?, ?)"
-    label, time = db.execute(f"SELECT label, time FROM votes {where}", whose).fetchone() or (
-        None,
-        0,
-    )
+    earlier = db.execute(f"SELECT label, time, firm FROM votes {where}", whose).fetchone()
+    label, time, firm = earlier or (None, 0, False)
     if ballot.time < time:
         return "unchanged" if label == ballot.label else "outdated"
-    if label == ballot.label and ballot.post:
+    if label == ballot.label and ballot.post and firm >= ballot.firm:
         return "unchanged"
     db.execute(f"DELETE FROM votes {where}", whose)
     if ballot.label:
