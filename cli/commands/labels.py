@@ -125,6 +125,11 @@ def import_(
     from moodwire.stream.monitor.labels.voting import LONGEST_NAME
     from moodwire.stream.monitor.store import Store
 
+    if not labeller and len({file.stem.lower() for file in files}) < len(set(files)):
+        raise MoodwireError(
+            "files of the same name would count as one person's, and replace each other's labels; "
+            "import them one by one, each with its --labeller"
+        )
     path = store_path(state.data_dir)
     for file in files:
         rows, name = read_labelled(file, read), labeller or file.stem[:LONGEST_NAME]

@@ -181,3 +181,12 @@ def test_a_file_that_contradicts_itself_is_refused_whole(monitor_store, tmp_path
     with pytest.raises(MoodwireError, match=r"in\.csv, line 3: 'in' gives this post a second"):
         run("import", "in.csv")
     assert cases.latest(monitor_store.db) == []
+
+
+def test_two_peoples_files_of_one_name_do_not_replace_each_other(monitor_store, tmp_path):
+    for name, label in {"anna": "negative", "ben": "neutral"}.items():
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "queue.csv").write_text(f"id,text,label\n1,so so,{label}\n")
+    with pytest.raises(MoodwireError, match="each with its --labeller"):
+        run("import", "anna/queue.csv", "ben/queue.csv")
+    assert cases.latest(monitor_store.db) == []
