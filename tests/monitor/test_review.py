@@ -12,9 +12,11 @@ from moodwire.models.near_duplicates import first_alike
 from moodwire.models.registry import Registry
 from moodwire.models.selection import BEST_STRATEGY, STRATEGIES
 from moodwire.posts.errors import MoodwireError
+from moodwire.posts.files.settings import ReadSettings
 from moodwire.stream.monitor.labels import cases
 from moodwire.stream.monitor.labels.consensus import read_consensus
 from moodwire.stream.monitor.labels.review import Request, Reviewer
+from moodwire.training.active.lessons import read_lessons
 from tests.support.monitor import add, scored, stored_posts, vote
 from tests.support.slang import scored_talk
 from tests.support.worker import SAMPLE_MODEL
@@ -190,3 +192,16 @@ def test_two_peoples_files_of_one_name_do_not_replace_each_other(monitor_store, 
     with pytest.raises(MoodwireError, match="each with its --labeller"):
         run("import", "anna/queue.csv", "ben/queue.csv")
     assert cases.latest(monitor_store.db) == []
+
+
+def test_an_export_teaches_what_the_store_would(monitor_store, tmp_path):
+    won, tied, about_brand = posts = [scored(n) for n in range(3)]
+    add(monitor_store, *posts)
+    for name, label in {"anna": "negative", "ben": "neutral", "cem": "neutral"}.items():
+        vote(monitor_store, won, label, name)
+    vote(monitor_store, tied, "negative", "anna")
+    vote(monitor_store, tied, "positive", "ben")
+    vote(monitor_store, about_brand, "negative", towards="zorbix")
+    run("export", "--out", sheet := tmp_path / "labels.csv")
+    lessons = read_lessons([sheet], ReadSettings(), set_aside=False)
+    assert {(one.text, one.label) for one in lessons} == {(won.text, "neutral")}

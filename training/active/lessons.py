@@ -17,6 +17,7 @@ from moodwire.posts.brands import Brands
 from moodwire.posts.errors import MoodwireError
 from moodwire.posts.files.cells import is_yes
 from moodwire.posts.files.reader import read_labelled
+from moodwire.posts.files.rows import Row
 from moodwire.posts.files.settings import ReadSettings
 from moodwire.posts.record import LABELS, Label
 from moodwire.posts.wire import x
@@ -38,13 +39,23 @@ class Lesson(NamedTuple):
 
 
 def read_lessons(paths: Iterable[Path], options: ReadSettings, *, set_aside: bool) -> list[Lesson]:
+    rows = [row for path in paths for row in read_labelled(path, options)]
+    standing = list(filter(_stands, rows))
+    if dropped := len(rows) - len(standing):
+        log.warning("labels: %s left out as tied, outvoted or about one brand", f"{dropped:,}")
     lessons = []
-    for row in (row for path in paths for row in read_labelled(path, options)):
+    for row in standing:
         # `moodwire labels export` writes this column.
         aside = set_aside or is_yes(row.get("set_aside") or "")
         post, label = row.post, cast(Label, row.label)
         lessons.append(Lesson(post.text, post.lang, post.source, label, aside, post.repost))
     return lessons
+
+
+def _stands(row: Row) -> bool:
+    """`moodwire labels export` has every vote, and only a consensus on a whole post may teach."""
+    is_vote = {"labeller", "consensus"} <= row.columns.keys()
+    return not row.get("towards") and (not is_vote or row.get("consensus") == row.label)
 
 
 def part_lessons(
