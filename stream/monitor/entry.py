@@ -49,8 +49,9 @@ class Entry(Struct, gc=False):
         return "repost" if self.post.repost else "copy" if self.copy else brand.label or "skipped"
 
     def row(self) -> tuple[object, ...]:
-        """For the table `posts`."""
-        return self.key, self.post.id, self.stored, self.timed, self.wording, self.copy, self.slot
+        """For the table `posts`. sqlite3 binds an int several times faster than a bool."""
+        timed, copy = int(self.timed), int(self.copy)
+        return self.key, self.post.id, self.stored, timed, self.wording, copy, self.slot
 
 
 def from_row(row: tuple[Any, ...]) -> Entry:

@@ -35,6 +35,9 @@ class _Folding(dict[int, str]):
 
 
 _FOLDING = _Folding()
+# Most of most posts is ASCII, which a table of bytes folds faster.
+_ASCII_FOLDING = bytes(range(128)).decode().translate(_FOLDING).encode() + bytes(range(128, 256))
+_OTHER = re.compile(r"[^\x00-\x7f]+")
 
 
 def without_links(text: str) -> str:
@@ -43,7 +46,10 @@ def without_links(text: str) -> str:
 
 def fold(text: str) -> bytes:
     """Words and emoji with white space between them. A mention keeps its `@`."""
-    return without_links(text).translate(_FOLDING).encode()
+    text = without_links(text)
+    if not text.isascii():
+        text = _OTHER.sub(lambda run: run[0].translate(_FOLDING), text)
+    return text.encode().translate(_ASCII_FOLDING)
 
 
 def words(folded: bytes) -> list[bytes]:

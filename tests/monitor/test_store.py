@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from moodwire.posts.errors import MoodwireError
 from moodwire.posts.record import DeadLetter
-from moodwire.stream.monitor import alerts, queries, windows
+from moodwire.stream.monitor import alerts, queries, windows, words
 from moodwire.stream.monitor.counts import Counts
 from moodwire.stream.monitor.database import DAY, HOUR, SPANS, reading
 from moodwire.stream.monitor.labels import cases
@@ -255,3 +255,8 @@ def test_a_store_of_format_1_opens_whole(tmp_path):
     add(store, scored("gone"), scored("copy", text="Crème brûlée for the whole cabin"))
     assert counts(store) == Counts(negative=40 + 12, neutral=24, positive=24 + 1, copies=1)
     store.close()
+
+
+@given(st.text())
+def test_ascii_is_folded_like_the_rest(text):
+    assert words.fold(text) == words.without_links(text).translate(words._FOLDING).encode()
