@@ -71,7 +71,7 @@ def find(slots: NDArray[np.uint64], key: np.uint64) -> int:
 @njit(cache=True)
 def expect(slots: NDArray[np.uint64], key: np.uint64) -> None:
     """Have the processor fetch what `find` will read for `key`."""
-    prefetch(slots.ctypes.data + (np.int64(key) & (len(slots) - 1)) * slots.strides[0])
+    prefetch(slots.ctypes.data + int(np.int64(key) & (len(slots) - 1)) * slots.strides[0])
 
 
 @njit(cache=True)
