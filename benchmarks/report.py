@@ -9,12 +9,12 @@ from matplotlib.figure import Figure
 from benchmarks.page import PAGE, machine, show_table
 
 Figures = dict[str, float]
-# Posts a second. X's is its published 500 million a day, and the record its busiest second.
+# Posts a second. X's are those that it published in 2013.
 _LOADS = {
     "A large brand in a crisis": 100,
-    "A tenth of X": 580,
-    "X's full firehose, on average": 5_800,
-    "The same, at three times the average": 17_400,
+    "A tenth of X": 570,
+    "X's full firehose, on average": 5_700,
+    "The same, at three times the average": 17_100,
     "X's record second (August 2013)": 143_199,
 }
 _HIGHEST_USE_OF_A_CORE = 0.5
@@ -114,8 +114,8 @@ def _draw(f: Figures) -> None:
     figure = Figure((8, 4), layout="constrained")
     axes = figure.subplots()
     series = {
-        "Scorer alone": ("o", "#1f6fb2", (8, 5), "moodwire rate", "fasttext rate", "vader rate"),
-        "Kafka to Kafka": ("s", "#c8641b", (-8, -12), "worker", "fast peer", None),
+        "Scorer alone": ("o", "#1f6fb2", (8, -4), "moodwire rate", "fasttext rate", "vader rate"),
+        "Kafka to Kafka": ("s", "#c8641b", (-8, 3), "worker", "fast peer", None),
     }
     for label, (marker, colour, offset, *rates) in series.items():
         points = {

@@ -23,7 +23,7 @@ from benchmarks.report import Figures, report
 from benchmarks.tweets import Record, raw_records, real_tweets, rows_of, write_lines
 from tests.support.kafka import KafkaServer
 
-POSTS, PLAIN_POSTS, TEACHER_POSTS = 250_000, 5_000, 96
+POSTS, PLAIN_POSTS, TEACHER_POSTS = 250_000, 5_000, 48
 SOAK_POSTS, SOAK_RELOADS = 10_000_000, 50
 SECONDS = 20
 TRIALS = 2

@@ -164,7 +164,7 @@ def responsiveness(broker: str, records: list[Record], seconds: int) -> dict[str
         figures["flood"] = p99_milliseconds(cluster, records[: 5000 * seconds], 5000)
 
         async def under_reloads() -> Any:
-            load = records[-_RATE_DURING_RELOADS * seconds // 2 :]
+            load = records[-_RATE_DURING_RELOADS * seconds :]
             timing = asyncio.create_task(timeline(cluster, load, _RATE_DURING_RELOADS))
             while not (await asyncio.wait([timing], timeout=2))[0]:
                 await asyncio.to_thread(manifest.touch)
