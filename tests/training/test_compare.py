@@ -11,9 +11,11 @@ from moodwire.posts.errors import MoodwireError
 from moodwire.posts.files.settings import ReadSettings
 from moodwire.training.compare import experiment
 from moodwire.training.compare.classifiers import CLASSIFIERS
+from moodwire.training.compare.documents import Document
 from moodwire.training.compare.recipes import choose, load_recipes
 from moodwire.training.compare.run import compare_files
 from moodwire.training.compare.settings import CompareSettings
+from moodwire.training.compare.splits import Labelled, folds_of
 from moodwire.training.compare.tables import describe, notes
 from tests.support.sentences import labelled_sentences, write_rows
 
@@ -96,6 +98,16 @@ def test_nothing_is_fitted_on_held_out_posts(monkeypatch):
     assert len(fitted) == 2 * 3 + 1
     assert not any("flight" in post.text for posts in fitted for post in posts)
     assert result.posts == len(TEST)
+
+
+def test_a_repost_or_a_copy_with_another_link_shares_its_originals_fold():
+    forms = "kettle {}", "RT @anna: Kettle {}", "@ben kettle {} https://t.co/a1"
+    posts = [Document(form.format(n), "en") for form in forms for n in range(30)]
+    for _, held in folds_of(Labelled(posts, np.arange(90) % 3), 5, seed=0):
+        assert len(held.documents) == 18
+        assert (
+            len({post.text.lower().split("kettle")[1].split()[0] for post in held.documents}) == 6
+        )
 
 
 def test_random_labels_stay_at_chance_although_each_post_is_there_twice():

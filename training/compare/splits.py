@@ -1,6 +1,7 @@
 """Which posts are learned from and which are held out. No text is ever on both sides."""
 
 import logging
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -16,6 +17,8 @@ from moodwire.training.corpus import Corpus, with_classes
 
 log = logging.getLogger(__name__)
 _FEWEST_POSTS_PER_CLASS = 3
+# What a repost or a campaign's copy changes, and a classifier hardly sees.
+_TRIMMINGS = re.compile(r"^rt\b:?|https?://\S+|@\w+:?")
 
 
 class Labelled(NamedTuple):
@@ -82,7 +85,7 @@ def _without_texts_of(test: Corpus, corpus: Corpus) -> Corpus:
 
 
 def _comparable(texts: Sequence[str]) -> list[str]:
-    return [" ".join(text.casefold().split()) for text in texts]
+    return [" ".join(_TRIMMINGS.sub(" ", text.casefold()).split()) for text in texts]
 
 
 def _polar(corpus: Corpus) -> Corpus:
