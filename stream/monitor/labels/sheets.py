@@ -96,7 +96,8 @@ def _intact_digests(db: sqlite3.Connection, ids: list[str]) -> dict[tuple[str, s
 
     That has a question mark for every emoji, and one or a bare letter for letters such as ş.
     """
-    posts = [each.post for each in (*ledger.load(db, "id", ids), *cases.with_ids(db, ids).values())]
+    posts = [entry.post for entry in ledger.load(db, "id", ids)]
+    posts += [case.post for case in cases.with_ids(db, ids).values()]
     damaged = {
         (post.id, digest(text.encode(charset, "replace").decode(charset))): digest(post.text)
         for post in posts
