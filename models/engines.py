@@ -29,7 +29,9 @@ class Engine(Protocol):
 
 
 def choose_engine(model: Model, device: Device) -> Engine:
-    obstacle = "as asked" if device == "cpu" else _obstacle_to_gpu()
+    if device == "cpu":
+        return FoldedEngine(model.weights)
+    obstacle = _obstacle_to_gpu()
     if obstacle and device == "gpu":
         raise MoodwireError(f"cannot use --device gpu: {obstacle}")
     if obstacle:
@@ -39,7 +41,6 @@ def choose_engine(model: Model, device: Device) -> Engine:
     from moodwire.models.keras_engine import KerasEngine
 
     if device == "gpu":
-        log.info("scoring on the GPU: as asked")
         return KerasEngine(model)
     engines: dict[str, Engine] = {"CPU": FoldedEngine(model.weights), "GPU": KerasEngine(model)}
     rates = {name: _posts_per_second(engine, len(model.pieces)) for name, engine in engines.items()}
