@@ -104,11 +104,12 @@ class Encoder:
         return Pieces(ids, offsets), evidence
 
     def _learn(self, words: Words, new: NDArray[np.int32]) -> None:
-        order, lines, others = _clean_first(words, new, self._shortcuts.letters)
+        needs_cleaning, lines, others = _sort_out(words, new, self._shortcuts.letters)
         if len(others):
             lines = np.concatenate([lines, to_codes(clean(from_codes(others), self._cleaning))])
         ids, ends = self._vocabulary.split(lines)
-        numbers, used = self._word_count + order, self._piece_count
+        numbers = self._word_count + needs_cleaning.argsort(kind="stable")
+        used = self._piece_count
         if used + len(ids) > len(self._ids):
             self._ids = np.resize(self._ids, used + len(ids))
         self._ids[used : used + len(ids)] = ids
@@ -141,10 +142,10 @@ def _find_words(
 
 
 @njit(cache=True, nogil=True)
-def _clean_first(
+def _sort_out(
     words: Words, new: NDArray[np.int32], letters: NDArray[np.uint16]
-) -> tuple[NDArray[np.intp], Codes, Codes]:
-    """The order of the new words, the lines of those that are clean as they are, and the rest."""
+) -> tuple[NDArray[np.int8], Codes, Codes]:
+    """Which new words need cleaning, the lines of those that do not, and of those that do."""
     lines, starts = words.lines, words.starts
     sorted_lines = np.empty((2, starts[-1]), np.uint32)
     written, groups = np.zeros(2, np.int64), np.empty(len(new), np.int8)
@@ -154,8 +155,7 @@ def _clean_first(
         for at in range(len(line)):
             sorted_lines[group, written[group] + at] = line[at]
         written[group] += len(line)
-    order = np.concatenate((np.flatnonzero(groups == 0), np.flatnonzero(groups)))
-    return order, sorted_lines[0, : written[0]], sorted_lines[1, : written[1]]
+    return groups, sorted_lines[0, : written[0]], sorted_lines[1, : written[1]]
 
 
 @njit(cache=True, nogil=True)

@@ -193,7 +193,7 @@ def _dense(
 
 @njit(cache=True, fastmath=True)
 def _softmax(logits: Floats, result: Floats) -> None:
-    highest, total = logits.max(), np.float32(0)
+    highest, total = max(logits), np.float32(0)
     for n in range(len(result)):
         result[n] = np.exp(logits[n] - highest)
         total += result[n]

@@ -113,7 +113,7 @@ def _weigh(
     evidence = np.zeros((np.count_nonzero(codes == LINE_END), COLUMNS), np.int8)
     line_total, word_total = np.zeros(COLUMNS, np.int32), np.zeros(COLUMNS, np.int32)
     found = find_all(grams.slots, _keys_of_words(grams.seed, codes, is_letter))
-    line = start = letters = emoji = summed = 0
+    line = start = letters = emoji = summed = int(np.int64(0))  # a literal compiles twice
     for at in range(len(codes)):
         if is_letter[at]:
             continue

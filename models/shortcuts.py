@@ -60,7 +60,8 @@ def split_words(
     starts = np.empty(len(codes) + 1, np.int32)
     keys = np.empty(len(codes), np.uint64)
     word_ends = np.empty(len(ends), np.int64)
-    starts[0] = count = at = 0
+    # Not a literal, for which Numba would compile the helpers a second time.
+    starts[0] = count = at = int(np.int64(0))
     for post in range(len(ends)):
         while at < ends[post]:
             if codes[np.uint64(at)] <= SPACE:
