@@ -31,7 +31,7 @@ PARTS = ("start", "scorers", "files", "pipelines", "plain", "responsiveness", "m
 
 
 class Benchmark:
-    """Each part adds to `figures`. Rates are the best of `TRIALS`, ours and the peer's in turn."""
+    """Each part adds to `figures`. Where there are `TRIALS`, ours and the peer's take turns."""
 
     def __init__(self, folder: Path, broker: str, arguments: argparse.Namespace) -> None:
         self.folder, self.broker, self.arguments = folder, broker, arguments
@@ -72,15 +72,14 @@ class Benchmark:
             "score": [*MOODWIRE, "score", path, "--out", results],
             "fast file": [*self.fast_peer, "file", path, results],
         }
-        for _ in range(TRIALS):
-            for name, command in commands.items():
-                self._keep_best(name, posts / run(*command).cpu_seconds)
-                check_count(f"results of {name}", results.read_bytes().count(b"\n"), posts)
-                results.unlink()
-            cluster = worker.new_topics(self.broker)
-            ingest = run(*MOODWIRE, "ingest", f"file:{path}", *worker.kafka_options(cluster))
-            worker.await_records(cluster, cluster.topics.raw, posts)
-            self._keep_best("ingest", posts / ingest.cpu_seconds)
+        for name, command in commands.items():
+            self.figures[name] = posts / run(*command).cpu_seconds
+            check_count(f"results of {name}", results.read_bytes().count(b"\n"), posts)
+            results.unlink()
+        cluster = worker.new_topics(self.broker)
+        ingest = run(*MOODWIRE, "ingest", f"file:{path}", *worker.kafka_options(cluster))
+        worker.await_records(cluster, cluster.topics.raw, posts)
+        self.figures["ingest"] = posts / ingest.cpu_seconds
         self.figures["file posts"] = posts
 
     def pipelines(self) -> None:

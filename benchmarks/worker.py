@@ -30,7 +30,7 @@ from tests.support.worker import moodwire_process
 _RELOADS = 'reloads_total{kind="model",outcome="loaded"}'
 _SCORED = "batch_size_posts_sum"
 _AS_LETTERS = bytes.maketrans(b"0123456789", b"aeioukmrst")
-_RATE_DURING_RELOADS = 1000
+_RATE_DURING_RELOADS, _SECONDS_OF_RELOADS = 1000, 10
 _SOAK_BATCH = 20_000
 
 
@@ -164,7 +164,7 @@ def responsiveness(broker: str, records: list[Record], seconds: int) -> dict[str
         figures["flood"] = p99_milliseconds(cluster, records[: 5000 * seconds], 5000)
 
         async def under_reloads() -> Any:
-            load = records[-_RATE_DURING_RELOADS * seconds :]
+            load = records[-_RATE_DURING_RELOADS * _SECONDS_OF_RELOADS :]
             timing = asyncio.create_task(timeline(cluster, load, _RATE_DURING_RELOADS))
             while not (await asyncio.wait([timing], timeout=2))[0]:
                 await asyncio.to_thread(manifest.touch)
