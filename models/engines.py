@@ -4,6 +4,7 @@ import ctypes
 import importlib.util
 import logging
 import os
+import sys
 import timeit
 from typing import Protocol
 
@@ -13,11 +14,13 @@ from numpy.typing import NDArray
 from moodwire.models.artifact import Model
 from moodwire.models.encoder import Pieces
 from moodwire.models.folded import FoldedEngine
+from moodwire.models.language import shipped_detector
 from moodwire.models.settings import Device
 from moodwire.posts.errors import MoodwireError
 
 log = logging.getLogger(__name__)
 _TRIAL_POSTS = 1000
+_SCIPY_BLAS = "scipy.linalg.cython_blas"
 
 
 class Engine(Protocol):
@@ -57,6 +60,19 @@ def prepare_backend() -> None:
     # TensorFlow's start-up notices would bury ours.
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+
+
+def start_numba_lightly() -> None:
+    """With its first kernel, Numba imports SciPy if it can: time and memory spent for nothing.
+
+    This hides SciPy for that moment, so it is for our own processes, not for a caller's.
+    """
+    if _SCIPY_BLAS not in sys.modules:
+        sys.modules[_SCIPY_BLAS] = None  # type: ignore[assignment]
+        try:
+            shipped_detector()
+        finally:
+            del sys.modules[_SCIPY_BLAS]
 
 
 def _obstacle_to_gpu() -> str | None:

@@ -22,8 +22,6 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_SCIPY_BLAS = "scipy.linalg.cython_blas"
-
 
 @click.command()
 @click.argument(
@@ -94,26 +92,15 @@ def _load(model: ModelSettings, state: StateSettings, brands: LiveBrands) -> "Cl
     gc.disable()
     try:
         from moodwire.models.classifier import Classifier
+        from moodwire.models.engines import start_numba_lightly
 
-        _start_numba()
+        start_numba_lightly()
         return Classifier(
             model.model, brands=brands.current, device=model.device, data_dir=state.data_dir
         )
     finally:
         gc.freeze()
         gc.enable()
-
-
-def _start_numba() -> None:
-    """With its first kernel, Numba imports SciPy if it can: a fifth of a short run, for nothing."""
-    from moodwire.models.language import shipped_detector
-
-    if _SCIPY_BLAS not in sys.modules:
-        sys.modules[_SCIPY_BLAS] = None  # type: ignore[assignment]
-        try:
-            shipped_detector()
-        finally:
-            del sys.modules[_SCIPY_BLAS]
 
 
 def _batches(files: tuple[str, ...], read: ReadSettings, show_bar: bool) -> Iterator["Batch"]:

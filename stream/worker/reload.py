@@ -5,6 +5,7 @@ import logging
 from pathlib import Path
 
 from moodwire.models.classifier import Classifier
+from moodwire.models.engines import start_numba_lightly
 from moodwire.models.registry import Registry
 from moodwire.models.settings import ModelSettings
 from moodwire.posts.brands import LiveBrands
@@ -26,6 +27,7 @@ class Reloader:
         folder = self._registry.resolve(self._wanted)
         # What was last tried, so that each state of a model is loaded, or refused, only once.
         self._tried: object = _fingerprint(folder)
+        start_numba_lightly()
         self.classifier = Classifier(
             folder, brands=brands.current, device=settings.device, data_dir=data_dir
         )
