@@ -57,8 +57,8 @@ def report(measured: Figures, write: bool) -> bool:
     show_table(["Target", "Measured", "Must", "Aim", "Meets"], [t.row() for t in targets], write)
     show_table(["Pipeline", "Job", "Posts per CPU-second", "Macro recall"], _rates(f), write)
     memory = [
-        ["After a reload, median of the first half", _cell(whole, f["early memory"])],
-        ["After a reload, median of the second half", _cell(whole, f["late memory"])],
+        ["Lowest after a reload, of the first 25", _cell(whole, f["early memory"])],
+        ["Lowest after a reload, of the last 25", _cell(whole, f["late memory"])],
         ["After the last post", _cell(whole, f["last memory"])],
     ]
     show_table(["Worker's memory", "MB"], memory, write)

@@ -105,8 +105,8 @@ class Benchmark:
         sizes, half = soak.after_reloads, len(soak.after_reloads) // 2
         self.figures |= {
             "peak memory": soak.peak,
-            "early memory": statistics.median(sizes[:half]),
-            "late memory": statistics.median(sizes[half:-1]),
+            "early memory": min(sizes[:half]),
+            "late memory": min(sizes[half:-1]),
             "last memory": sizes[-1],
         }
 

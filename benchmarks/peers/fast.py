@@ -30,7 +30,7 @@ def as_line(text: str) -> str:
 
 
 def train(rows: list[dict[str, Any]], model: Path) -> None:
-    """Few dimensions: a hundred are slower, and no more accurate."""
+    """Few dimensions, for speed."""
     lines = model.with_suffix(".txt")
     lines.write_text("".join(f"__label__{r['label']} {as_line(r['text'])}" for r in rows), "utf-8")
     options = {"dim": 16, "wordNgrams": 2, "bucket": 500_000, "epoch": 3, "thread": 1}
