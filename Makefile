@@ -25,4 +25,4 @@ dev: $(UV)
 
 $(UV):
 	$(PYTHON) -m venv .uv
-	.uv/bin/pip install --quiet "uv>=0.8"
+	.uv/bin/pip install --quiet "uv>=0.14"
