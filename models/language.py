@@ -24,6 +24,7 @@ from moodwire.posts.lookup import (
     table_of_lines,
 )
 from moodwire.posts.memory import aligned_copy, prefetch
+from moodwire.posts.wire import fields
 
 PROFILES = Path(__file__).with_name("languages.npz")
 UNDETERMINED = "und"
@@ -77,10 +78,9 @@ def shipped_detector() -> LanguageDetector:
 
 
 def language_of_tag(tag: str | None) -> str:
-    """`nl-BE` is Dutch. X's placeholders, and whatever is no language code, say nothing."""
-    code = (tag or "").strip().lower().replace("_", "-").partition("-")[0]
-    is_code = len(code) == 2 and code.isascii() and code.isalpha()
-    return code if is_code else UNDETERMINED
+    """`nl-BE` is Dutch. Only two-letter codes count: `eng` must not get an English post skipped."""
+    code = fields.language(tag)
+    return code if code and len(code) == 2 else UNDETERMINED
 
 
 @njit(cache=True, nogil=True)
