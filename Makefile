@@ -18,7 +18,7 @@ lint: dev
 	PYTHONPATH=.types .venv/bin/lint-imports --no-cache
 
 install: $(UV)
-	$(SYNC) --no-dev
+	$(SYNC) --no-dev $(if $(EXTRA),--extra $(EXTRA))
 
 dev: $(UV)
 	$(SYNC) --extra train

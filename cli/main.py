@@ -10,7 +10,7 @@ from typing import NoReturn
 import click
 
 from moodwire.cli import commands
-from moodwire.posts.errors import MoodwireError
+from moodwire.posts.errors import MoodwireError, how_to_install
 
 _MODULES_BY_EXTRA = {
     "train": "gensim jinja2 keras langdetect matplotlib scipy simplemma sklearn snowballstemmer "
@@ -64,9 +64,7 @@ def main() -> None:
     except ModuleNotFoundError as error:
         for extra, modules in _MODULES_BY_EXTRA.items():
             if (error.name or "").partition(".")[0] in modules.split():
-                _fail(
-                    f"this needs the {extra} extra; in Moodwire's folder: pip install '.[{extra}]'"
-                )
+                _fail(f"this needs the {extra} extra; {how_to_install(extra)}")
         raise
 
 

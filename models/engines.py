@@ -16,7 +16,7 @@ from moodwire.models.encoder import Pieces
 from moodwire.models.folded import FoldedEngine
 from moodwire.models.language import shipped_detector
 from moodwire.models.settings import Device
-from moodwire.posts.errors import MoodwireError
+from moodwire.posts.errors import MoodwireError, how_to_install
 
 log = logging.getLogger(__name__)
 _TRIAL_POSTS = 1000
@@ -78,7 +78,7 @@ def start_numba_lightly() -> None:
 def _obstacle_to_gpu() -> str | None:
     if not _driver_sees_gpu():
         return "no CUDA GPU was found"
-    install = "in Moodwire's folder run: pip install '.[gpu]'"
+    install = how_to_install("gpu")
     if not importlib.util.find_spec("keras"):
         return f"Keras is not installed; {install}"
     prepare_backend()
