@@ -26,7 +26,7 @@ class Watchdog:
         self._stalled_seconds = 0
 
     def health(self) -> str | None:
-        if not self._started:
+        if not (self._started or self._reader.joined):
             return "the worker has not joined its group yet"
         if self._stalled_seconds > min(_UNHEALTHY_SECONDS, self._stall_timeout / 2):
             return self._stall()
