@@ -12,6 +12,7 @@ import pytest
 
 from moodwire.models.artifact import read_model
 from moodwire.models.registry import Registry
+from moodwire.posts.atomic import folder_in_one_step, write_in_one_step
 from moodwire.posts.record import encode
 from moodwire.stream.monitor.database import reading, store_path
 from moodwire.stream.publisher import Publisher
@@ -50,6 +51,16 @@ def test_the_old_model_serves_until_a_promotion_is_whole(make_model, tmp_path, h
     assert read_model(registry.serving())[0].version == old
     assert registry.folders() == published
     assert registry.promote(new) == registry.serving().name != old
+    assert not list((tmp_path / "data" / "models").glob(".*"))
+
+
+def test_clearing_up_spares_a_write_under_way_and_other_peoples_files(tmp_path):
+    (tmp_path / ".download.partial").touch()
+    with folder_in_one_step(tmp_path / "slow") as staging:
+        (staging / "weights").touch()
+        write_in_one_step(tmp_path / "quick", b"")
+    names = {path.name for path in tmp_path.rglob("*")}
+    assert names == {".download.partial", "slow", "weights", "quick"}
 
 
 async def test_a_monitor_whose_disk_fills_exits_and_loses_nothing(kafka_cluster, tmp_path, capfd):
