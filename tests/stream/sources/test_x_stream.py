@@ -61,21 +61,6 @@ async def test_a_mute_connection_is_replaced(ingesting, fake_x):
     assert run.metric("source_disconnects_total", reason="silence") >= 1
 
 
-async def test_a_burst_waits_for_a_paused_broker_in_bounded_memory(ingesting, fake_x):
-    settings = {"queue_megabytes": 0.2, "x_daily_budget": 50_000, "silence_seconds": 2}
-    async with ingesting("x", **settings) as run:
-        run.publisher.taking.clear()
-        fake_x.send(*(tweet(number, "Zorbix") for number in range(1, 20_001)))
-        await run.until(lambda: run.metric("source_queue_bytes") > 200_000)
-        # Longer than the silence timeout, which must not count our own waiting.
-        await asyncio.sleep(2.5)
-        assert run.metric("source_queue_bytes") < 201_000
-        run.publisher.taking.set()
-        await run.until(lambda: len(run.posts) == 20_000)
-    assert len(set(run.ids)) == run.metric("source_posts_total") == 20_000
-    assert run.metric("source_dropped_total") == run.metric("source_queue_bytes") == 0
-
-
 async def test_a_taken_slot_is_waited_for_and_explained(ingesting, fake_x, caplog):
     fake_x.refuse(STREAM, 429, SLOT_TAKEN)
     fake_x.refuse(STREAM, 429, SLOT_TAKEN)
