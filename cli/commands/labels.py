@@ -24,6 +24,8 @@ _OUTCOMES = {
     "unchanged": "already there",
     "outdated": "older than the stored label",
     "gone": "left out, as the platform deleted their posts",
+    "rounded": "left out, as a spreadsheet rounded their ids and no stored post has their words "
+    "(import the id column as text, or remove it)",
 }
 
 
@@ -135,7 +137,7 @@ def import_(
         rows, name = read_labelled(file, read), labeller or file.stem[:LONGEST_NAME]
         with explained(path), closing(Store(path)) as store:
             try:
-                outcomes = import_rows(store, rows, name, int(time.time()))
+                outcomes = import_rows(store, rows, read, name, int(time.time()))
             except MoodwireError as error:
                 raise MoodwireError(f"{file}, {error}") from None
         counts = ", ".join(f"{n:,} {_OUTCOMES[outcome]}" for outcome, n in outcomes.items())

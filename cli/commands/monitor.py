@@ -1,7 +1,9 @@
 import click
 
+from moodwire.cli.brand_option import with_brands
 from moodwire.cli.settings import with_settings
 from moodwire.models.settings import StateSettings
+from moodwire.posts.brands import LiveBrands
 from moodwire.stream.settings.kafka import KafkaSettings
 from moodwire.stream.settings.metrics import MONITOR_PORT, MetricsSettings
 from moodwire.stream.settings.monitor import ConsoleSettings, MonitorSettings
@@ -11,13 +13,19 @@ from moodwire.stream.settings.monitor import ConsoleSettings, MonitorSettings
 @with_settings(
     settings=MonitorSettings, kafka=KafkaSettings, metrics=MetricsSettings, state=StateSettings
 )
+@with_brands
 def monitor(
-    settings: MonitorSettings, kafka: KafkaSettings, metrics: MetricsSettings, state: StateSettings
+    brands: LiveBrands,
+    settings: MonitorSettings,
+    kafka: KafkaSettings,
+    metrics: MetricsSettings,
+    state: StateSettings,
 ) -> None:
     """Store scored posts, raise alerts and serve the console.
 
     Alerts also go to the Slack webhook in MOODWIRE_WEBHOOK_URL. Off loopback, the console asks
-    for the token in MOODWIRE_CONSOLE_TOKEN.
+    for the token in MOODWIRE_CONSOLE_TOKEN. Give it the workers' brands, so that drift and the
+    review queue read posts as they do.
 
     \b
     Examples:
@@ -35,7 +43,7 @@ def monitor(
 
     async def serve() -> None:
         registry = CollectorRegistry()
-        service = Monitor(settings, state.data_dir, registry)
+        service = Monitor(settings, state.data_dir, registry, brands=brands)
         async with (
             serve_metrics(metrics, registry, service.health, MONITOR_PORT),
             Publisher(await connect(kafka)) as publisher,

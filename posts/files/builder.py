@@ -9,7 +9,6 @@ from datetime import datetime
 from functools import partial
 from itertools import filterfalse, repeat
 from typing import Any, TypeVar
-from zlib import crc32
 
 from moodwire.posts.files import cells
 from moodwire.posts.files.columns import find_columns, flagged_columns, listed
@@ -140,7 +139,7 @@ class PostBuilder:
         if all(ids):
             return ids
         return [
-            given or f"f{fingerprint}-{number}-{crc32(text.encode())}"
+            given or cells.made_up_id(fingerprint, number, text)
             for number, (given, text) in enumerate(zip(ids, texts, strict=True), first)
         ]
 

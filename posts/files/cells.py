@@ -2,18 +2,22 @@
 
 import re
 import unicodedata
+from decimal import Decimal
 from functools import lru_cache
 from typing import Any
+from zlib import crc32
 
 from moodwire.posts.files.spreadsheet import unguard
 from moodwire.posts.record import MAX_FIELD_CHARACTERS
 from moodwire.posts.wire.fields import language
 
 BLANKS = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "nat", "none", "null"})
+SPREADSHEET_DIGITS = 15
 ROUNDED = "was rounded by a spreadsheet; import the column as text to keep it"
 
 _ZEROED = re.compile(r"\d{15}0{3,4}")
-_EXPONENT = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d+")
+_EXPONENT = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d{1,3}")
+_MADE_UP = re.compile(r"f[0-9a-f]{12}-\d+-\d+")
 # ="17" and '17 keep an id whole in a spreadsheet; 17.0 is an id that has been a float.
 _WRAPPED = re.compile(r"""="(\d+)"|'(\d+)|(\d+)\.0+""")
 _LANGUAGE_NAMES = {
@@ -41,6 +45,28 @@ def identifier(value: Any) -> str | None:
         raise ValueError(f"is not printable text of at most {MAX_FIELD_CHARACTERS:,} characters")
     wrapped = _WRAPPED.fullmatch(text)
     return wrapped[wrapped.lastindex or 0] if wrapped else unguard(text)
+
+
+def made_up_id(fingerprint: str, number: int, text: str) -> str:
+    return f"f{fingerprint}-{number}-{crc32(text.encode())}"
+
+
+def is_made_up(id_: str) -> bool:
+    """Whether the reader gave this id to a row that had none, or a rounded one."""
+    return bool(_MADE_UP.fullmatch(id_))
+
+
+def is_rounded(cell: str) -> bool:
+    return bool(_EXPONENT.fullmatch(cell) or _ZEROED.fullmatch(cell))
+
+
+def could_round_to(id_: str, cell: str) -> bool:
+    """Whether a spreadsheet, which keeps 15 digits and may show fewer, could write the id so."""
+    if not (id_.isascii() and id_.isdigit()):
+        return False
+    rounded = Decimal(cell.replace(",", "."))
+    kept = min(SPREADSHEET_DIGITS, len(rounded.as_tuple().digits))
+    return abs(rounded - Decimal(id_)) < Decimal(1).scaleb(rounded.adjusted() + 1 - kept)
 
 
 def are_zeroed(values: list[Any]) -> bool:

@@ -22,6 +22,7 @@ from moodwire.models.profile import (
 )
 from moodwire.posts.record import LABELS, Label, Scored
 from moodwire.stream.monitor import queries
+from moodwire.stream.monitor.known_brands import as_the_worker_read
 
 SignalName = Literal["unfamiliar_words", "new_word", "confidence", "label_mix"]
 
@@ -86,7 +87,7 @@ class DriftMeter:
         for entry in queries.newest_judged(db, _NEWEST_POSTS):
             posts_in[entry.post.lang].append(entry.post)
         languages = [
-            _compare(lang, posts_in[lang][:_POSTS_PER_LANGUAGE], norm, lexicon, version)
+            _compare(db, lang, posts_in[lang][:_POSTS_PER_LANGUAGE], norm, lexicon, version)
             for lang, norm in profile.languages.items()
             if len(posts_in[lang]) >= FEWEST_POSTS
         ]
@@ -94,13 +95,14 @@ class DriftMeter:
 
 
 def _compare(
-    lang: str, posts: Sequence[Scored], norm: Norm, lexicon: Lexicon, version: str
+    db: sqlite3.Connection,
+    lang: str,
+    posts: Sequence[Scored],
+    norm: Norm,
+    lexicon: Lexicon,
+    version: str,
 ) -> LanguageDrift:
-    # Every post names a brand, and that word is no news.
-    names = {brand.name.lower() for post in posts for brand in post.brands}
-    own = {word for words in lexicon.words(names) for word in words}
-    worded = lexicon.words(post.text for post in posts)
-    share, strange = lexicon.unfamiliar([[w for w in words if w not in own] for words in worded])
+    share, strange = lexicon.unfamiliar(lexicon.words(as_the_worker_read(db, posts)))
     allowed = _MORE_UNFAMILIAR + _MORE_UNFAMILIAR_OF_NORM * norm.unfamiliar
     signals: dict[SignalName, Signal] = {
         "unfamiliar_words": _signal(share, norm.unfamiliar, allowed),

@@ -16,6 +16,9 @@ END_OF_TIME = (1 << 63 - SERIAL_BITS) - 1
 MOST_SEARCH_WORDS = 20
 
 _SUMS = ", ".join(f"sum({name})" for name in Counts._fields)
+_MATCHING = (
+    f"SELECT {COLUMNS} FROM search CROSS JOIN {TABLES} WHERE key = search.rowid AND search MATCH ?"
+)
 
 
 @dataclass(frozen=True)
@@ -72,8 +75,7 @@ def find(
     )
     match = " AND ".join([f"({' OR '.join(facets)})", *set(checksums(search).split())])
     rows = db.execute(
-        f"SELECT {COLUMNS} FROM search CROSS JOIN {TABLES} WHERE key = search.rowid "
-        "AND search MATCH ? AND search.rowid >= ? AND search.rowid < ? "
+        f"{_MATCHING} AND search.rowid >= ? AND search.rowid < ? "
         f"ORDER BY search.rowid {'DESC' if newest_first else 'ASC'}",
         (match, start, min(end, before_key)),
     )
@@ -81,6 +83,13 @@ def find(
     return islice(
         (e for e in entries if not wanted or wanted.issubset(words(fold(e.post.text)))), limit
     )
+
+
+def with_words(db: sqlite3.Connection, text: str, most: int) -> list[Entry]:
+    """The newest posts, of any brand, that may hold all the words of this text."""
+    terms = " AND ".join(checksums(fold(text)).split()[:MOST_SEARCH_WORDS])
+    sql = f"{_MATCHING} ORDER BY search.rowid DESC LIMIT ?"
+    return list(map(from_row, db.execute(sql, (terms, most)))) if terms else []
 
 
 def newest_judged(db: sqlite3.Connection, most: int) -> Iterator[Entry]:

@@ -13,10 +13,11 @@ from aiokafka.errors import KafkaError
 from prometheus_client import CollectorRegistry
 
 from moodwire.models.registry import Registry
+from moodwire.posts.brands import Brands, LiveBrands
 from moodwire.posts.errors import MoodwireError
 from moodwire.posts.record import encode
 from moodwire.stream.lean_records import Fetched
-from moodwire.stream.monitor import alerts, queries, windows
+from moodwire.stream.monitor import alerts, known_brands, queries, windows
 from moodwire.stream.monitor.batch import decode_batch
 from moodwire.stream.monitor.console.server import build_console, serve_console
 from moodwire.stream.monitor.database import HOUR, MINUTE, explained, reading, store_path
@@ -51,6 +52,7 @@ class Monitor:
     """`clock` gives the time of day for windows, alerts and retention.
 
     `serving` gives the folder of the workers' model, if that is not what the registry serves.
+    `brands` are the workers'.
     """
 
     def __init__(
@@ -60,6 +62,7 @@ class Monitor:
         registry: CollectorRegistry,
         clock: Callable[[], float] = time.time,
         serving: Callable[[], Path] | None = None,
+        brands: LiveBrands | None = None,
     ) -> None:
         serving = serving or Registry(data_dir).serving
         self._settings, self._path, self._clock = settings, store_path(data_dir), clock
@@ -69,6 +72,7 @@ class Monitor:
             settings, self._path, self._metrics.connected_sources, clock, serving
         )
         self._drift = DriftMeter(serving)
+        self._brands, self._remembered = brands, Brands()
         self._store = Store(self._path, settings.keep_days)
         self._writer = ThreadPoolExecutor(1, "store")
         self._new_alert = asyncio.Event()
@@ -89,6 +93,7 @@ class Monitor:
         topics = publisher.topics
         reader = Reader(publisher.cluster, GROUP, [topics.scored, topics.deleted, topics.dead])
         try:
+            await self._write(self._remember_brands)
             async with serve_console(self._console, self._settings) as url, reader:
                 self.url, self._progressed = url, time.monotonic()
                 self.ready.set()
@@ -123,7 +128,13 @@ class Monitor:
         now = self._clock()
         return self._store.add(decode_batch(records, topics, now), now)
 
+    def _remember_brands(self) -> None:
+        if self._brands and (brands := self._brands.poll()) != self._remembered:
+            known_brands.remember(self._store.db, brands)
+            self._remembered = brands
+
     async def _round(self, publisher: Publisher) -> None:
+        await self._write(self._remember_brands)
         store, topics, now = self._store, publisher.topics, self._clock()
         channels: list[alerts.Channel] = ["topic", "webhook"] if self._webhook else ["topic"]
         for alert in await self._write(alerts.judge, store.db, channels, now):

@@ -10,7 +10,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from moodwire.posts.record import Label
-from moodwire.stream.monitor import coverage, dead_letters, ledger
+from moodwire.stream.monitor import coverage, dead_letters, ledger, namesakes
 from moodwire.stream.monitor.batch import Batch
 from moodwire.stream.monitor.database import DAY, HOUR, among, open_for_writing, transaction
 from moodwire.stream.monitor.entry import (
@@ -27,8 +27,6 @@ from moodwire.stream.monitor.labels import cases
 # How late a post may be and still page someone. A stream can lag; a file is history.
 _NEWS_SECONDS, _FILE_NEWS_SECONDS = HOUR, 300
 _EXPIRED_AT_ONCE = 5000
-# A platform's ids are longer. These may be row numbers, which start again in the next file.
-_LONGEST_ROW_NUMBER = 9
 
 
 @dataclass
@@ -100,9 +98,12 @@ class Store:
     def _delete(self, ids: list[str], now: float) -> int:
         if not ids:
             return 0
-        entries = ledger.load(self.db, "id", list(set(ids)))
+        # A delete cannot say which of the rows with its number it means.
+        ids = list({*ids, *namesakes.of(self.db, "posts", ids)})
+        entries = ledger.load(self.db, "id", ids)
         held = {entry.post.id for entry in entries}
-        held.update(dead_letters.forget(self.db, ids), cases.forget(self.db, ids))
+        held.update(dead_letters.forget(self.db, ids))
+        held.update(cases.forget(self.db, ids, [entry.post for entry in entries]))
         self.exchange(entries, [])
         self._log_holds_erased_text |= bool(held)
         self.db.executemany(
@@ -154,8 +155,8 @@ def _part_namesakes(db: sqlite3.Connection, entries: list[Entry]) -> None:
     rows = [
         entry
         for entry in entries
-        if (post := entry.post).source == FILE_SOURCE and len(post.id) <= _LONGEST_ROW_NUMBER
-        if post.brands and not post.edited_at
+        if (post := entry.post).source == FILE_SOURCE and post.brands and not post.edited_at
+        if len(post.id) <= namesakes.LONGEST_ROW_NUMBER
     ]
     holders = {e.post.id: e.post for e in ledger.load(db, "id", [row.post.id for row in rows])}
     for row in rows:
@@ -163,7 +164,7 @@ def _part_namesakes(db: sqlite3.Connection, entries: list[Entry]) -> None:
         if holder.text != row.post.text and not holder.edited_at:
             own = cases.digest(row.post.text)
             if own != cases.digest(holder.text):
-                row.post = replace(row.post, id=f"{row.post.id}~{own}")
+                row.post = replace(row.post, id=namesakes.renamed(row.post.id, own))
 
 
 def _new_mentions(

@@ -17,6 +17,7 @@ from moodwire.stream.lean_records import Fetched
 from moodwire.stream.monitor.batch import Batch
 from moodwire.stream.monitor.database import among, explained, reading, transaction
 from moodwire.stream.monitor.entry import place
+from moodwire.stream.monitor.known_brands import remember
 from moodwire.stream.monitor.store import Store
 from moodwire.stream.replay.letters import Tally, post_in
 from moodwire.stream.worker.scoring import score_batch
@@ -36,6 +37,8 @@ def replay(path: Path, classifier: Classifier, write: Callable[[list[Scored]], N
     with reading(path) as db, closing(Store(path)) as store:
         if not classifier.brands and db.execute("SELECT 1 FROM tallies").fetchone():
             raise MoodwireError("without brands no post would be stored; give --brand as for `run`")
+        with explained(path):
+            remember(store.db, classifier.brands)
         letters = _letters(db)
         while some := dict(islice(letters, _LETTERS_AT_ONCE)):
             results, done = _score(some, classifier)

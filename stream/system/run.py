@@ -72,7 +72,9 @@ class System:
             registry=self._registry,
         )
         serving = partial(Registry(plan.state.data_dir).resolve, plan.model.model)
-        self._monitor = Monitor(plan.monitor, folder, self._registry, serving=serving)
+        self._monitor = Monitor(
+            plan.monitor, folder, self._registry, serving=serving, brands=plan.brands
+        )
         self._source_failure: MoodwireError | None = None
 
     async def run(self) -> None:

@@ -8,9 +8,11 @@ from moodwire.models.artifact import PROFILE, ArtifactError, read_manifest, read
 from moodwire.models.classifier import Classifier
 from moodwire.models.profile import inherit_profile, measure_profile, read_profile
 from moodwire.models.registry import SHIPPED
+from moodwire.posts.brands import Brands
 from moodwire.posts.files.reader import read_batches
 from moodwire.posts.record import BrandSentiment, Probabilities
 from moodwire.stream.monitor.drift import DriftMeter
+from moodwire.stream.monitor.known_brands import remember
 from tests.support.monitor import add
 from tests.support.slang import SLANG, scored_talk, talk
 
@@ -45,6 +47,12 @@ def drifting(store, model=SHIPPED):
 def test_each_signal_answers_to_its_own_change(monitor_store, change, signals):
     feed(monitor_store, **change)
     assert drifting(monitor_store) == {"en": signals}
+
+
+def test_a_name_that_the_workers_hide_is_no_new_word(monitor_store):
+    feed(monitor_store, slang=True, brands=["kettles"])
+    remember(monitor_store.db, Brands({"kettles": "kettles OR glorped OR snizzly"}))
+    assert drifting(monitor_store) == {"en": []}
 
 
 def test_one_new_word_in_a_fifth_of_the_posts_is_noticed(monitor_store):

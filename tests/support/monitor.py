@@ -70,9 +70,12 @@ async def until(condition, seconds=60):
 
 
 @asynccontextmanager
-async def running_monitor(publisher, folder, clock=lambda: NOON + 30, registry=None, **settings):
+async def running_monitor(
+    publisher, folder, clock=lambda: NOON + 30, registry=None, brands=None, **settings
+):
     registry, stop = registry or CollectorRegistry(), asyncio.Event()
-    monitor = Monitor(MonitorSettings(console_port=0, **settings), folder, registry, clock)
+    settings = MonitorSettings(console_port=0, **settings)
+    monitor = Monitor(settings, folder, registry, clock, brands=brands)
     monitor.metric = lambda name, **labels: registry.get_sample_value(f"moodwire_{name}", labels)
     task = asyncio.create_task(monitor.run(publisher, stop))
     try:

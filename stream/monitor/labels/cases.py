@@ -12,10 +12,15 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from moodwire.posts.record import BrandSentiment, Label, Scored, encode
+from moodwire.posts.files.cells import is_made_up, is_rounded
+from moodwire.posts.record import BrandSentiment, Label, Post, Scored, encode
+from moodwire.stream.monitor import namesakes
 from moodwire.stream.monitor.database import among
 from moodwire.stream.monitor.entry import Entry, decode_scored, version
 from moodwire.stream.monitor.words import fold
+
+# The id that a post came with, and the digest of its words.
+Key = tuple[str, str]
 
 # What a vote is `towards` when it is not about one brand among several.
 WHOLE_POST = ""
@@ -85,13 +90,12 @@ def digest(text: str) -> str:
     return blake2b(b" ".join(fold(text).split()), digest_size=8).hexdigest()
 
 
-def key_of(post: Scored) -> tuple[str, str]:
-    return post.id, digest(post.text)
+def key_of(post: Post) -> Key:
+    return namesakes.given_id(post.id), digest(post.text)
 
 
-def with_ids(db: sqlite3.Connection, ids: Sequence[str]) -> dict[tuple[str, str], Case]:
-    found = _with_votes(db, among(db, f"{_SELECT} WHERE id IN ({{}})", ids))
-    return {key_of(case.post): case for case in found}
+def with_ids(db: sqlite3.Connection, ids: Sequence[str]) -> dict[Key, Case]:
+    return {key_of(case.post): case for case in _of_ids(db, ids)}
 
 
 def latest(db: sqlite3.Connection, most: int = -1, condition: str = "true") -> list[Case]:
@@ -112,11 +116,19 @@ def erase(db: sqlite3.Connection, cases: Iterable[Case]) -> None:
     _blank(db, slots)
 
 
-def forget(db: sqlite3.Connection, ids: Sequence[str]) -> list[str]:
-    """Obey a platform's deletes, and return the ids that had labels."""
-    found = with_ids(db, ids)
-    erase(db, found.values())
-    return [id_ for id_, _ in found]
+def forget(db: sqlite3.Connection, ids: Sequence[str], posts: Sequence[Scored]) -> list[str]:
+    """Obey a platform's deletes, and return the ids that had labels. `posts` had these ids."""
+    deleted = set(ids)
+    named = [
+        (case, names)
+        for case in _of_ids(db, [*ids, *namesakes.of(db, "cases", ids)])
+        if (names := deleted & namesakes.spellings(*key_of(case.post)))
+    ]
+    # A label whose row had no usable id is known only by its words.
+    rows = among(db, f"{_SELECT} WHERE digest IN ({{}})", [digest(post.text) for post in posts])
+    strays = [c for c in _with_votes(db, rows) if is_made_up(c.post.id) or is_rounded(c.post.id)]
+    erase(db, [*(case for case, _ in named), *strays])
+    return [name for _, names in named for name in names]
 
 
 def follow(db: sqlite3.Connection, entries: Sequence[Entry]) -> bool:
@@ -124,17 +136,22 @@ def follow(db: sqlite3.Connection, entries: Sequence[Entry]) -> bool:
     found = with_ids(db, [entry.post.id for entry in entries])
     if not found:
         return False
-    ids = {id_ for id_, _ in found}
-    arriving = {entry.post.id: entry for entry in entries if entry.post.id in ids}
+    arriving = {entry.post.id: entry for entry in entries}
     for key, case in found.items():
-        entry = arriving[case.post.id]
-        post = entry.post
-        if key == key_of(post):
-            _meet(db, case, post)
-            entry.post = case.correct(post)
-        elif _rewords(post, case.post):
-            erase(db, [case])
+        for id_ in namesakes.spellings(*key) & arriving.keys():
+            post = arriving[id_].post
+            if key == key_of(post):
+                _meet(db, case, post)
+                arriving[id_].post = case.correct(post)
+            elif id_ == case.post.id and _rewords(post, case.post):
+                erase(db, [case])
+                break
     return True
+
+
+def _of_ids(db: sqlite3.Connection, ids: Sequence[str]) -> list[Case]:
+    either = list({*ids, *map(namesakes.given_id, ids)})
+    return _with_votes(db, among(db, f"{_SELECT} WHERE id IN ({{}})", either))
 
 
 def _rewords(post: Scored, labelled: Scored) -> bool:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from moodwire.models.artifact import read_manifest
 from moodwire.models.near_duplicates import first_alike
@@ -17,6 +18,7 @@ from moodwire.models.selection import Strategy, choose
 from moodwire.posts.record import LABELS, Scored
 from moodwire.stream.monitor import queries
 from moodwire.stream.monitor.counts import Z_95
+from moodwire.stream.monitor.known_brands import as_the_worker_read
 from moodwire.stream.monitor.labels import cases
 from moodwire.stream.monitor.labels.cases import Case, digest
 
@@ -92,7 +94,7 @@ class Reviewer:
         ]
         items += [lone[i] for i in random.permutation(len(lone))[: room // _SECOND_OPINION_EVERY]]
         if candidates := [post for post in pool if not _is_reserved(post)]:
-            texts = [post.text[:_CHARACTERS_READ] for post in candidates]
+            texts = as_the_worker_read(db, list(map(_start_of, candidates)))
             with self._model() as model:
                 probabilities, features = model.predict(texts).probabilities, model.features(texts)
             rows = choose(request.strategy, room - len(items), probabilities, features, random)
@@ -100,13 +102,17 @@ class Reviewer:
         return ties + [items[index] for index in random.permutation(len(items))]
 
     def accuracy(self, db: sqlite3.Connection) -> Accuracy | None:
-        """Of the serving model, on the newest posts that were drawn at random."""
+        """Of the serving model, on the newest posts that were drawn at random and it judges."""
         drawn = [case for case in cases.latest(db, _ESTIMATED_FROM, "set_aside") if case.verdict()]
         if not drawn:
             return None
+        texts = as_the_worker_read(db, [case.post for case in drawn])
         with self._model() as model:
-            answers = model.predict([case.post.text for case in drawn]).probabilities.argmax(axis=1)
-        right = [LABELS[answer] == c.verdict() for answer, c in zip(answers, drawn, strict=True)]
+            said = model.predict(texts, [case.post.lang for case in drawn])
+        answers = zip(said.probabilities.argmax(axis=1), said.skipped, drawn, strict=True)
+        right = [LABELS[answer] == case.verdict() for answer, skip, case in answers if not skip]
+        if not right:
+            return None
         posts, share = len(right), sum(right) / len(right)
         pull = Z_95**2 / posts
         centre = (share + pull / 2) / (1 + pull)
@@ -125,6 +131,10 @@ class Reviewer:
             if not self._loaded or self._loaded[0] != folder:
                 self._loaded = folder, Predictor(folder, "cpu")
             yield self._loaded[1]
+
+
+def _start_of(post: Scored) -> Scored:
+    return replace(post, text=post.text[:_CHARACTERS_READ])
 
 
 def _is_reserved(post: Scored) -> bool:

@@ -12,18 +12,19 @@ from msgspec.structs import asdict
 
 from moodwire.posts.errors import MoodwireError
 from moodwire.posts.files.cells import is_yes, short_text
+from moodwire.posts.files.columns import find_columns
 from moodwire.posts.files.rows import Row
+from moodwire.posts.files.settings import ReadSettings
 from moodwire.posts.files.spreadsheet import CsvWriter
 from moodwire.posts.record import Scored, with_zone
-from moodwire.stream.monitor import ledger
 from moodwire.stream.monitor.labels import cases
-from moodwire.stream.monitor.labels.cases import WHOLE_POST, digest
+from moodwire.stream.monitor.labels.cases import WHOLE_POST, Key
 from moodwire.stream.monitor.labels.consensus import agreed
+from moodwire.stream.monitor.labels.linking import Links
 from moodwire.stream.monitor.labels.review import Item
 from moodwire.stream.monitor.labels.voting import Ballot, Outcome, cast, labeller_named
 from moodwire.stream.monitor.records import utc
 from moodwire.stream.monitor.store import Store
-from moodwire.stream.monitor.words import fold
 
 Sheet = tuple[Sequence[str], Iterable[Sequence[object]]]
 
@@ -72,43 +73,35 @@ def write_sheet(sheet: Sheet, stream: BinaryIO) -> None:
     text.detach()
 
 
-def import_rows(store: Store, rows: Sequence[Row], labeller: str, now: int) -> Counter[Outcome]:
+def import_rows(
+    store: Store, rows: Sequence[Row], read: ReadSettings, labeller: str, now: int
+) -> Counter[Outcome]:
     """`labeller` is for rows that name none. A faulty row stops it before anything is stored."""
     ballots: dict[tuple[str, ...], Ballot] = {}
-    intact = _intact_digests(store.db, [row.post.id for row in rows])
+    links, outcomes = Links(store.db, [row.post for row in rows]), Counter[Outcome]()
     for row in rows:
-        ballot = _ballot(row, labeller, now)
-        ballot.digest = intact.get((ballot.id, ballot.digest), ballot.digest)
+        # No delete could find the text again, and its post may have been deleted already.
+        if not (key := links.key_for(row.post, _id_cell(row, read))):
+            outcomes["rounded"] += 1
+            continue
+        ballot = _ballot(row, key, labeller, now)
         whose = ballot.id, ballot.digest, ballot.towards, ballot.labeller
         if ballots.setdefault(whose, ballot).label != ballot.label:
             raise MoodwireError(
                 f"line {row.line}: {ballot.labeller!r} gives this post a second, different label; "
                 "drop one of the rows, or tell the people apart in a column named labeller"
             )
-    unique, outcomes = list(ballots.values()), Counter[Outcome]()
+    unique = list(ballots.values())
     for start in range(0, len(unique), _BALLOTS_AT_ONCE):
         outcomes += cast(store, unique[start : start + _BALLOTS_AT_ONCE])
     return outcomes
 
 
-def _intact_digests(db: sqlite3.Connection, ids: list[str]) -> dict[tuple[str, str], str]:
-    """Known posts' digests, by id and by the digest of the text as Excel's plain CSV leaves it.
-
-    That has a question mark for every emoji, and one or a bare letter for letters such as ş.
-    """
-    posts = [entry.post for entry in ledger.load(db, "id", ids)]
-    posts += [case.post for case in cases.with_ids(db, ids).values()]
-    damaged = {
-        (post.id, digest(text.encode(charset, "replace").decode(charset))): digest(post.text)
-        for post in posts
-        if not post.text.isascii()
-        for text in (post.text, fold(post.text).decode())
-        for charset in ("cp1252", "cp1254")
-    }
-    return damaged | {key: key[1] for key in map(cases.key_of, posts)}
+def _id_cell(row: Row, read: ReadSettings) -> str:
+    return next((row.get(name) or "" for name in find_columns(row.columns, read).get("id", ())), "")
 
 
-def _ballot(row: Row, labeller: str, now: int) -> Ballot:
+def _ballot(row: Row, key: Key, labeller: str, now: int) -> Ballot:
     def cell(*names: str) -> str:
         return short_text(next(filter(None, map(row.get, names)), "")) or ""
 
@@ -122,8 +115,8 @@ def _ballot(row: Row, labeller: str, now: int) -> Ballot:
         if written := with_zone(datetime.fromisoformat(cell("labelled_at"))):
             time = min(now, max(0, int(written.timestamp())))
     return Ballot(
-        id=row.post.id,
-        digest=digest(row.post.text),
+        id=key[0],
+        digest=key[1],
         labeller=name,
         label=row.label,
         time=time,

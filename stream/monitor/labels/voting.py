@@ -9,13 +9,13 @@ from msgspec.structs import replace
 
 from moodwire.posts.errors import MoodwireError
 from moodwire.posts.record import Label, Scored
-from moodwire.stream.monitor import ledger
+from moodwire.stream.monitor import ledger, namesakes
 from moodwire.stream.monitor.database import among, transaction
 from moodwire.stream.monitor.labels import cases
 from moodwire.stream.monitor.labels.cases import WHOLE_POST, Case, key_of
 from moodwire.stream.monitor.store import Store
 
-Outcome = Literal["new", "changed", "unchanged", "outdated", "gone"]
+Outcome = Literal["new", "changed", "unchanged", "outdated", "gone", "rounded"]
 
 LONGEST_NAME = 60
 
@@ -44,16 +44,17 @@ def labeller_named(typed: str) -> str:
 
 def cast(store: Store, ballots: Sequence[Ballot]) -> Counter[Outcome]:
     """All in one transaction, so the monitor waits for it: keep the list short."""
-    db, ids = store.db, list({ballot.id for ballot in ballots})
+    spellings = [namesakes.spellings(ballot.id, ballot.digest) for ballot in ballots]
+    db, ids = store.db, list(set[str]().union(*spellings))
     outcomes: Counter[Outcome] = Counter()
     with transaction(db):
         deleted = {id_ for (id_,) in among(db, "SELECT id FROM deletions WHERE id IN ({})", ids)}
         stored = {key_of(entry.post): entry for entry in ledger.load(db, "id", ids)}
         opened = cases.with_ids(db, ids)
-        for ballot in ballots:
-            key = ballot.id, ballot.digest
+        for ballot, names in zip(ballots, spellings, strict=True):
+            key = namesakes.given_id(ballot.id), ballot.digest
             post = stored[key].post if key in stored else ballot.post
-            if key not in opened and post and ballot.id not in deleted:
+            if key not in opened and post and deleted.isdisjoint(names):
                 opened[key] = cases.open_case(db, post, ballot.set_aside)
             outcomes[_vote(store, opened[key], ballot) if key in opened else "gone"] += 1
         voted = cases.with_ids(db, ids)
