@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from moodwire.posts.errors import MoodwireError
-from moodwire.posts.files.cells import identifier
+from moodwire.posts.files.cells import ROUNDED, are_zeroed, identifier
 from moodwire.posts.files.columns import find_columns, listed
 from moodwire.posts.files.labels import number_scale, parse_label, parse_label_map, spelling
 from moodwire.posts.files.reader import Row, read_cells, read_rows
 from moodwire.posts.files.settings import ReadSettings
-from moodwire.posts.record import Label
+from moodwire.posts.record import Label, Post
+from moodwire.posts.wire.x import SOURCE
 
 log = logging.getLogger(__name__)
 
@@ -22,6 +23,8 @@ _ID = re.compile(r"(?:https?://[\w.]+/[\w/]{1,30}/status/)?([0-9]{1,19})(?:\?\S*
 _PAIR = re.compile(r"""[\s{,]{0,20}["'“”]?([0-9]{1,19})["'“”]?[\s:]{1,20}["'“”]?([^"'“”,}]+)""")
 _JSON_POST = re.compile(r'\{\s*"?[A-Za-z_]')
 _HEADER_ROWS = 10
+# Of a post since November 2010.
+_SHORTEST_MODERN_ID = 15
 
 
 class _Entry(NamedTuple):
@@ -68,6 +71,8 @@ def _valid_entries(path: Path, options: ReadSettings) -> list[_Entry]:
             log.warning("%s, line %d: %s %s", path, entry.line, listed([entry.id]), error)
     if not entries:
         raise MoodwireError(f"{path} has no ids of posts on X; give one a line, or --id-column")
+    if are_zeroed([entry.id for entry in entries]):
+        raise MoodwireError(f"{path}: every id {ROUNDED}")
     return entries
 
 
@@ -95,11 +100,25 @@ def _entries(path: Path, options: ReadSettings) -> Iterator[_Entry]:
 
 def _entries_of_posts(path: Path, options: ReadSettings) -> Iterator[_Entry]:
     """A file of whole posts, such as an export, may also hold those of other platforms."""
+    others = 0
     for row in read_rows(path, options):
         if not isinstance(row, Row):
             log.warning("%s, line %d: %s", path, row.line, row.reason)
-        elif row.post.source not in ("bluesky", "mastodon", "demo"):
+        elif _is_from_x(row.post):
             yield _Entry(row.line, row.post.id, row.label or "")
+        else:
+            others += 1
+    if others:
+        log.warning("%s: posts passed over, as not from X by their source or id: %d", path, others)
+
+
+def _is_from_x(post: Post) -> bool:
+    """X would say that a ticket's or a row's number is gone, and the post would be deleted."""
+    source = (post.source or "file").lower()
+    # Older exports give the app as the source: "Twitter for iPhone".
+    if source == "file" or "twitter" in source or "tweet" in source:
+        return source == "twitter" or len(post.id) >= _SHORTEST_MODERN_ID
+    return source == SOURCE
 
 
 def _entries_of_row(line: int, cells: list[str], roles: dict[str, int]) -> Iterator[_Entry]:

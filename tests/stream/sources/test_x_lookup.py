@@ -63,9 +63,19 @@ def test_an_export_gives_only_the_ids_from_x():
     rows = [
         {"id": "1", "text": "a, b", "source": "x"},
         {"id": "2", "text": "", "source": "mastodon"},
+        {"id": "12345", "text": "a survey's row", "source": "file"},
+        {"id": "1377650090978992999", "text": "a long id from elsewhere", "source": "discord"},
+        {"id": A, "text": "a tweet from a file", "source": "file"},
+        {"id": B, "text": "one from an old export", "source": "Twitter for iPhone"},
     ]
     path = saved("\n".join(map(json.dumps, rows)), "export.jsonl")
-    assert read_ids(path, ReadSettings()) == ["1"]
+    assert read_ids(path, ReadSettings()) == ["1", A, B]
+
+
+def test_a_list_whose_ids_a_spreadsheet_has_zeroed_is_refused():
+    path = saved("".join(f"13776500909789{n}0000,positive\n" for n in range(3)))
+    with pytest.raises(MoodwireError, match="every id was rounded by a spreadsheet"):
+        read_labels(path, ReadSettings())
 
 
 @pytest.fixture
