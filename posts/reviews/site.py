@@ -9,6 +9,7 @@ import aiohttp
 from protego import Protego
 from yarl import URL
 
+from moodwire.posts.bodies import read_up_to
 from moodwire.posts.errors import MoodwireError
 from moodwire.posts.reviews.page import MAX_PAGE_BYTES, TOO_LARGE, Page
 from moodwire.posts.reviews.settings import ReviewSettings
@@ -129,16 +130,14 @@ async def _follow(get: Callable[[URL], Awaitable[_Answer]], url: URL) -> _Answer
 
 async def _get(session: aiohttp.ClientSession, url: URL, most_bytes: int) -> _Answer:
     """The body is read no further than just past `most_bytes`."""
-    body = bytearray()
     try:
         async with session.get(url, allow_redirects=False) as response:
-            while len(body) <= most_bytes and (piece := await response.content.readany()):
-                body += piece
+            body = await read_up_to(response, most_bytes + 1)
     except TimeoutError:
         raise MoodwireError(f"{url}: no answer in {_SECONDS_PER_REQUEST} s; try later") from None
     except aiohttp.ClientError as error:
         raise MoodwireError(f"{url}: {' '.join(str(error).split())[:300]}") from None
-    return _Answer(url, response, bytes(body))
+    return _Answer(url, response, body)
 
 
 def _joined(base: URL, link: str) -> URL:

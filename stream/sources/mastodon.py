@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Callable
 import aiohttp
 from yarl import URL
 
+from moodwire.posts.bodies import read_up_to
 from moodwire.posts.errors import MoodwireError
 from moodwire.posts.record import BadPostError, Deletion, Post
 from moodwire.posts.wire import mastodon as wire
@@ -59,7 +60,8 @@ class MastodonSource:
                 raise web.refusal(response.status)
             try:
                 with expecting("an instance"):
-                    named = parse(await response.read())["configuration"]["urls"]["streaming"]
+                    instance = parse(await read_up_to(response, _LARGEST_EVENT_BYTES))
+                    named = instance["configuration"]["urls"]["streaming"]
                     address = named.replace("ws", "http", 1) if named.startswith("ws") else named
             except BadPostError:
                 return self._url

@@ -1,4 +1,5 @@
 import pytest
+from aiohttp import web
 
 from moodwire.posts.errors import MoodwireError
 from moodwire.posts.secret import Secret
@@ -45,6 +46,24 @@ async def test_the_stream_is_read_from_the_host_that_the_server_names(ingesting,
         async with ingesting("mastodon") as run:
             await run.until(lambda: run.ids == [uri(1)])
     assert mastodon.connections == 0
+
+
+async def test_an_endless_description_of_the_server_is_not_read(ingesting, monkeypatch):
+    async def endless(_, request):
+        await (response := web.StreamResponse()).prepare(request)
+        for _ in range(500):
+            await response.write(b" " * 2**20)
+            megabytes.append(1)
+        return response
+
+    megabytes = []
+    monkeypatch.setattr(FakeMastodon, "_instance", endless)
+    with FakeMastodon() as server:
+        server.send(status(1, "Zorbix"))
+        token = Secret(server.token)
+        async with ingesting("mastodon", mastodon_url=server.url, mastodon_token=token) as run:
+            await run.until(lambda: run.ids == [uri(1)])
+    assert len(megabytes) < 100
 
 
 async def test_a_wrong_token_stops_with_advice(ingesting, mastodon):
