@@ -22,6 +22,7 @@ from moodwire.posts.secret import Secret
 from moodwire.stream.kafka import client_options, connect
 from moodwire.stream.monitor.database import HOUR, store_path
 from moodwire.stream.monitor.store import Store
+from moodwire.stream.publisher import Publisher
 from moodwire.stream.reader import Reader
 from moodwire.stream.replay import topic
 from moodwire.stream.serving import serve
@@ -29,6 +30,7 @@ from moodwire.stream.settings.kafka import KafkaSettings
 from tests.support.fake_mastodon import FakeMastodon, status
 from tests.support.fake_x import STREAM, tweet
 from tests.support.kafka import KafkaServer, free_port
+from tests.support.manual import ROOT, commands, run_until_counted
 from tests.support.monitor import add, complaints, usual_posts
 from tests.support.worker import eventually, post, running_worker
 
@@ -107,6 +109,17 @@ async def test_every_client_logs_in_over_tls(secured, login, tmp_path, caplog, m
         assert [record.key for record in await reader.fetch(wait=120)] == [b"17"]
     assert not (await topic.replay(cluster, again=False)).replayed
     assert PASSWORD not in caplog.text
+
+
+async def test_the_manuals_login(secured, monkeypatch):
+    cluster = await connect(kafka := replace(secured["PLAIN"], topic_prefix="manual."))
+    async with Publisher(cluster) as publisher:
+        await publisher.publish(cluster.topics.raw, [post(1)])
+    monkeypatch.setenv("MOODWIRE_KAFKA_PASSWORD", PASSWORD)
+    ((line, _),) = commands(ROOT / "docs" / "kafka.md")
+    line = re.sub(r"--broker \S+", f"--broker {kafka.broker}", line)
+    ours = f"--kafka-user analyst --kafka-ca {kafka.kafka_ca} --topic-prefix manual."
+    run_until_counted(f"{line} {ours}", "posts_scored_total")
 
 
 @pytest.mark.parametrize(
