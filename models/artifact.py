@@ -60,6 +60,10 @@ class Model:
     cleaning: Cleaning
 
 
+def readable_json(value: object) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(value)) + b"\n"
+
+
 def write_model(model: Model, folder: Path) -> Manifest:
     """Write `model` into `folder`, and seal it together with the reports already there."""
     (folder / ARCHITECTURE).write_bytes(model.architecture.encode())
@@ -74,7 +78,7 @@ def write_model(model: Model, folder: Path) -> Manifest:
     described = (model.labels, model.languages, model.cleaning, files)
     digest = hashlib.sha256(msgspec.json.encode(described)).hexdigest()
     manifest = Manifest(ARTIFACT_FORMAT, f"{now:%Y%m%d}-{digest[:8]}", now, *described)
-    (folder / MANIFEST).write_bytes(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
+    (folder / MANIFEST).write_bytes(readable_json(manifest))
     return manifest
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import ArrayLike
 
-from moodwire.models.artifact import PROFILE, VOCABULARY, read_manifest, read_part
+from moodwire.models.artifact import PROFILE, VOCABULARY, read_manifest, read_part, readable_json
 from moodwire.models.cleaning import Cleaning, clean
 from moodwire.posts.record import LABELS
 
@@ -96,7 +96,7 @@ def measure_profile(folder: Path, texts: Sequence[str], tags: Sequence[str | Non
 
 def write_profile(profile: Profile, folder: Path) -> None:
     """`write_model` seals it with the rest."""
-    (folder / PROFILE).write_bytes(msgspec.json.format(msgspec.json.encode(profile)) + b"\n")
+    (folder / PROFILE).write_bytes(readable_json(profile))
 
 
 def inherit_profile(parent: Path, folder: Path, taught: Sequence[str]) -> None:

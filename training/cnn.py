@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import keras
-import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from moodwire.models.artifact import REPORT, Model, write_model
+from moodwire.models.artifact import REPORT, Model, readable_json, write_model
 from moodwire.models.cleaning import Cleaning
 from moodwire.models.keras_engine import run_network
 from moodwire.models.network import build_network
@@ -78,7 +77,7 @@ def write_with_report(
         Predictor(folder, "cpu"), validation.texts, validation.tags, labels, ignore_language=False
     )
     report = {**facts, "validation": evaluation}
-    (folder / REPORT).write_bytes(msgspec.json.format(msgspec.json.encode(report)) + b"\n")
+    (folder / REPORT).write_bytes(readable_json(report))
     (folder / READABLE_REPORT).write_text(describe(evaluation), encoding="utf-8")
     write_profile(measure_profile(folder, validation.texts, validation.tags), folder)
     write_model(model, folder)

@@ -70,9 +70,10 @@ def compare(
       moodwire compare labelled.csv --recipe tfidf-logreg --ablate --folds 10
       moodwire compare labelled.csv --recipes mine.toml --recipe stemmed --grid-search
     """
+    from moodwire.models.artifact import readable_json
     from moodwire.models.registry import Registry
     from moodwire.training.compare.recipes import choose, load_recipes
-    from moodwire.training.compare.run import as_json, compare_files
+    from moodwire.training.compare.run import compare_files
     from moodwire.training.compare.tables import describe, printable
 
     recipes = load_recipes(books)
@@ -94,7 +95,7 @@ def compare(
         read=read,
         out=out,
     )
-    click.echo(as_json(comparison) if print_json else describe(comparison), nl=False)
+    click.echo(readable_json(comparison) if print_json else describe(comparison), nl=False)
     if out:
         log.info("the report is %s", out / "report.html")
     if failed := comparison.failures:

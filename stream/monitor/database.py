@@ -143,6 +143,11 @@ def among(db: sqlite3.Connection, sql: str, values: Sequence[object]) -> list[An
     return rows
 
 
+def blank(db: sqlite3.Connection, table: str, slots: Sequence[int]) -> None:
+    """Overwrite records where they lie."""
+    among(db, f"UPDATE {table} SET record = zeroblob(length(record)) WHERE slot IN ({{}})", slots)
+
+
 def _version(db: sqlite3.Connection, path: Path) -> int:
     version: int = db.execute("PRAGMA user_version").fetchone()[0]
     if version > STORE_FORMAT:

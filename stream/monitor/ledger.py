@@ -7,7 +7,7 @@ from operator import attrgetter
 
 from moodwire.posts.record import encode
 from moodwire.stream.monitor.counts import CATEGORIES, Counts
-from moodwire.stream.monitor.database import HOUR, MINUTE, SPANS, among
+from moodwire.stream.monitor.database import HOUR, MINUTE, SPANS, among, blank
 from moodwire.stream.monitor.entry import COLUMNS, TABLES, Entry, facet, from_row
 from moodwire.stream.monitor.words import checksums, fold, wording
 
@@ -95,8 +95,7 @@ def _erase(db: sqlite3.Connection, entries: Sequence[Entry], changes: Changes) -
         for entry in sorted(entries, key=attrgetter("key"))
     ]
     among(db, "DELETE FROM posts WHERE key IN ({})", [key for key, _ in terms])
-    blank = "UPDATE records SET record = zeroblob(length(record)) WHERE slot IN ({})"
-    among(db, blank, [entry.slot for entry in entries])
+    blank(db, "records", [entry.slot for entry in entries])
     db.executemany("INSERT INTO blanks VALUES (?, ?)", [(e.stored, e.slot) for e in entries])
     db.executemany("INSERT INTO search (search, rowid, terms) VALUES ('delete', ?, ?)", terms)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Protocol
 
 from moodwire.posts.brands import LiveBrands
+from moodwire.posts.record import Post
 from moodwire.stream.settings.sources import SourceSettings
 from moodwire.stream.sources.outlet import Outlet
 
@@ -55,3 +56,7 @@ class Recent:
             self._old, self._new = self._new, set()
         self._new.add(key)
         return True
+
+    def add_version(self, post: Post) -> bool:
+        """Like `add`. An edit has its post's id, and is new all the same."""
+        return self.add(hash((post.id, post.text, post.edited_at)))

@@ -97,4 +97,4 @@ class BlueskySource:
             return False
         # An edit that takes the brand out must still replace the stored post.
         self._kept.add(record.id)
-        return self._seen.add(hash((record.id, record.text, record.edited_at)))
+        return self._seen.add_version(record)

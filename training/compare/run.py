@@ -4,11 +4,10 @@ import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-import msgspec
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from moodwire.models.artifact import read_manifest
+from moodwire.models.artifact import read_manifest, readable_json
 from moodwire.posts.atomic import write_in_one_step
 from moodwire.posts.files.settings import ReadSettings
 from moodwire.posts.record import LABELS
@@ -60,10 +59,6 @@ def compare_files(
             comparison.recipes[name] = experiment.measure(name, tuned)
             # After each recipe, so that a run that is stopped keeps what it has found.
             if out:
-                write_in_one_step(out / "results.json", as_json(comparison))
+                write_in_one_step(out / "results.json", readable_json(comparison))
                 write_in_one_step(out / "report.html", html_report(comparison).encode())
     return comparison
-
-
-def as_json(comparison: Comparison) -> bytes:
-    return msgspec.json.format(msgspec.json.encode(comparison)) + b"\n"

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from moodwire.posts.files.cells import is_made_up, is_rounded
 from moodwire.posts.record import BrandSentiment, Label, Post, Scored, encode
 from moodwire.stream.monitor import namesakes
-from moodwire.stream.monitor.database import among
+from moodwire.stream.monitor.database import among, blank
 from moodwire.stream.monitor.entry import Entry, decode_scored, version
 from moodwire.stream.monitor.words import fold
 
@@ -113,7 +113,7 @@ def open_case(db: sqlite3.Connection, post: Scored, set_aside: bool) -> Case:
 def erase(db: sqlite3.Connection, cases: Iterable[Case]) -> None:
     slots = [case.slot for case in cases]
     among(db, "DELETE FROM cases WHERE slot IN ({})", slots)
-    _blank(db, slots)
+    blank(db, "case_records", slots)
 
 
 def forget(db: sqlite3.Connection, ids: Sequence[str], posts: Sequence[Scored]) -> list[str]:
@@ -168,16 +168,12 @@ def _meet(db: sqlite3.Connection, case: Case, post: Scored) -> None:
         case.post = replace(case.post if had else post, brands=brands)
         old, case.slot = case.slot, _append(db, case.post)
         db.execute("UPDATE cases SET slot = ? WHERE slot = ?", (case.slot, old))
-        _blank(db, [old])
+        blank(db, "case_records", [old])
 
 
 def _append(db: sqlite3.Connection, post: Scored) -> int:
     sql = "INSERT INTO case_records (record) VALUES (?) RETURNING slot"
     return int(db.execute(sql, (encode(post),)).fetchall()[0][0])
-
-
-def _blank(db: sqlite3.Connection, slots: list[int]) -> None:
-    among(db, "UPDATE case_records SET record = zeroblob(length(record)) WHERE slot IN ({})", slots)
 
 
 def _with_votes(db: sqlite3.Connection, rows: list[Any]) -> list[Case]:

@@ -137,7 +137,7 @@ def unseen_posts(message: Message, seen: Recent, outlet: Outlet) -> list[Post]:
     posts = []
     with rejecting(message, outlet):
         posts = [record for record in wire.read(message) if isinstance(record, Post)]
-    return [post for post in posts if seen.add(hash((post.id, post.text, post.edited_at)))]
+    return list(filter(seen.add_version, posts))
 
 
 def within_reach(start: float, now: float) -> datetime:
