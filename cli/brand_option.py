@@ -40,6 +40,8 @@ class _BrandFlag(click.types.StringParamType):
 def _from_flags(flags: tuple[str, ...]) -> dict[str, str]:
     queries: dict[str, str] = {}
     for flag in flags:
+        if flag != flag.encode(errors="replace").decode():
+            raise MoodwireError(f"--brand {flag!r} is not UTF-8; check the terminal's encoding")
         name, equals, query = (part.strip() for part in flag.partition("="))
         if name in queries:
             raise MoodwireError(f"--brand gives {name!r} twice; join its queries with OR")

@@ -34,7 +34,13 @@ def test_flags_come_before_the_variable_and_the_file(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("flags", "message"), [(["a=a", "a=b"], "twice"), (["a="], "empty"), (["=a"], "no name")]
+    ("flags", "message"),
+    [
+        (["a=a", "a=b"], "twice"),
+        (["a="], "empty"),
+        (["=a"], "no name"),
+        (["a=caf\udce9"], "not UTF-8"),
+    ],
 )
 def test_bad_flags(flags, message):
     with pytest.raises(MoodwireError, match=message):
