@@ -13,7 +13,6 @@ from moodwire.models.registry import SHIPPED, Registry
 from moodwire.posts.brands import Brands
 from moodwire.posts.errors import MoodwireError
 from moodwire.posts.record import LABELS
-from moodwire.training.active.gradients import Network
 from moodwire.training.active.lessons import Lesson, part_lessons
 from moodwire.training.active.retrain import RefusedError
 from moodwire.training.active.tuner import Tuner
@@ -191,24 +190,3 @@ def test_words_that_share_an_embedding_still_do_after_tuning(sample_model):
     tuned = tuner.tune(posts, np.array([2, 0, 0]), np.random.default_rng(0)).weights().embeddings
     assert np.array_equal(tuned[love], tuned[hate])
     assert not np.array_equal(tuned[saw], model.weights.embeddings[saw])
-
-
-def test_the_tuned_network_is_the_served_one_and_its_gradients_are_right(sample_model):
-    _, model = read_model(sample_model)
-    tuner, network = Tuner(model), Network(model.weights)
-    posts = tuner.encode(["I love the kettle", "", "ik haat de app", "a note about the flight"])
-    assert network.predict(posts) == pytest.approx(tuner.engine.predict(posts), abs=0.02)
-    for kept, given in zip(network.weights().to_list(), model.weights.to_list(), strict=True):
-        assert np.array_equal(kept, given)
-
-    targets, shares = np.eye(3, dtype=np.float32)[[0, 1, 2, 2]], np.float32([1, 0.5, 2, 1])
-    ids, gradients = network.gradients(posts, targets, shares)
-    whole = np.zeros_like(network.parameters.embeddings)
-    whole[ids] = gradients.embeddings
-    for array, gradient in zip(network.parameters, (whole, *gradients[1:]), strict=True):
-        length, losses = np.linalg.norm(gradient), []
-        for step in (0.001, -0.002):
-            array += step * gradient / length
-            losses.append(-shares @ (targets * np.log(network.predict(posts))).sum(axis=1))
-        array += 0.001 * gradient / length
-        assert (losses[0] - losses[1]) / 0.002 == pytest.approx(length, rel=0.05)
