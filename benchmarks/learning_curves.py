@@ -1,7 +1,8 @@
 """Learning curves: what the shipped model gains from N labels of a file, by strategy.
 
-Each run halves the file into a pool and a test set, chooses from the pool as the review queue
-does, and fine-tunes as `moodwire retrain` does. The models are measured and thrown away.
+Each run halves the file into a pool and a test set. The pool stands for the store: labels are
+chosen from it a batch at a time, as the review queue does, and the model is tuned once on them and
+on the rest of the pool without its labels, as `moodwire retrain` does. The models are thrown away.
 """
 
 import argparse
@@ -15,15 +16,30 @@ from threadpoolctl import threadpool_limits
 from moodwire.models.artifact import read_model
 from moodwire.models.near_duplicates import first_alike
 from moodwire.models.registry import SHIPPED
-from moodwire.models.selection import BEST_STRATEGY, STRATEGIES, choose
+from moodwire.models.selection import BEST_STRATEGY, STRATEGIES, choose_next
 from moodwire.posts.files.settings import ReadSettings
 from moodwire.training.active.tuner import Tuner, take
 from moodwire.training.corpus import read_corpus
 from moodwire.training.metrics import confusion_of, macro_f1
 
+# The queue's figures, less the fifth that it keeps for measuring.
+STORED, CANDIDATES, BATCH, GUIDES = 4000, 1600, 16, 500
+
 
 def score(model, posts, classes):
     return 100 * float(macro_f1(confusion_of(classes, model.predict(posts).argmax(axis=1))))
+
+
+def label(strategy, count, seen, classes, pool, random):
+    """Rows in the order that a labeller would meet them. Only their classes are looked at."""
+    chosen = np.empty(0, np.intp)
+    while len(chosen) < min(count, len(pool)):
+        guides = chosen[-GUIDES:]
+        candidates = random.permutation(np.setdiff1d(pool, chosen))[:CANDIDATES]
+        views = (view[np.concatenate([guides, candidates])] for view in seen)
+        rows = choose_next(strategy, BATCH, *views, classes[guides], random)
+        chosen = np.concatenate([chosen, candidates[rows]])
+    return chosen
 
 
 def measure(arguments):
@@ -32,6 +48,7 @@ def measure(arguments):
     corpus = read_corpus([arguments.file], ReadSettings(label_map=arguments.label_map))
     other = read_corpus([arguments.other], ReadSettings())
     posts, classes = tuner.encode(corpus.texts), corpus.classes
+    seen = tuner.engine.predict(posts), tuner.engine.features(posts)
     elsewhere = tuner.encode(other.texts), other.classes
     groups, changes = first_alike(corpus.texts), defaultdict(list)
     for run in range(arguments.runs):
@@ -39,14 +56,16 @@ def measure(arguments):
         # Near-duplicates stay in one half, and the pool offers each of them once.
         in_pool = (random.random(len(corpus)) < 0.5)[groups]
         pool = np.flatnonzero(in_pool & (groups == np.arange(len(corpus))))
+        pool = random.permutation(pool)[:STORED]
         test = take(posts, np.flatnonzero(~in_pool)), classes[~in_pool]
         before = np.array([score(tuner.engine, *test), score(tuner.engine, *elsewhere)])
         print(f"run {run + 1}: before, {before[0]:.1f} on the test half, {before[1]:.1f} elsewhere")
-        seen = tuner.engine.predict(take(posts, pool)), tuner.engine.features(take(posts, pool))
         for strategy in arguments.strategies:
+            chosen = label(strategy, max(arguments.sizes), seen, classes, pool, random)
             for size in arguments.sizes:
-                rows = pool[choose(strategy, size, *seen, random)]
-                tuned = tuner.tune(take(posts, rows), classes[rows], random)
+                rows = chosen[:size]
+                rest = None if arguments.alone else take(posts, np.setdiff1d(pool, rows))
+                tuned = tuner.tune(take(posts, rows), classes[rows], random, rest)
                 after = [score(tuned, *test), score(tuned, *elsewhere)]
                 changes[strategy, size].append(after - before)
     return changes
@@ -80,6 +99,7 @@ def main():
     parser.add_argument(
         "--strategies", nargs="+", choices=STRATEGIES, default=["random", BEST_STRATEGY]
     )
+    parser.add_argument("--alone", action="store_true", help="tune without unlabelled posts")
     parser.add_argument("--plot", type=Path)
     arguments = parser.parse_args()
     with threadpool_limits(1):

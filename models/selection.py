@@ -5,6 +5,7 @@ from typing import Literal, get_args
 import numpy as np
 from numpy.typing import NDArray
 
+from moodwire.models.correction import corrected
 from moodwire.models.weights import Floats
 
 Strategy = Literal[
@@ -43,6 +44,23 @@ def choose(
         return nearest[:count]
     shortlist = nearest[: count * _SHORTLIST]
     return shortlist[_nearest_centroids(_directions(features[shortlist]), count, random)]
+
+
+def choose_next(
+    strategy: Strategy,
+    count: int,
+    probabilities: Floats,
+    features: Floats,
+    classes: Rows,
+    random: np.random.Generator,
+) -> Rows:
+    """As `choose`, by what the labels so far have taught, so that no doubt is settled twice.
+
+    The first rows are the posts that have these `classes`. The result counts from after them.
+    """
+    known = len(classes)
+    better = corrected(probabilities, features, classes)
+    return choose(strategy, count, better[known:], features[known:], random)
 
 
 def _directions(features: Floats) -> Floats:

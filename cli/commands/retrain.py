@@ -24,6 +24,13 @@ log = logging.getLogger(__name__)
     help="Labelled posts for the gate.  [default: those set aside, made up to a fifth]",
 )
 @click.option(
+    "--unlabelled",
+    multiple=True,
+    type=FILE,
+    help="More posts like the labelled ones, to spread the labels over.  "
+    "[default: the newest stored posts, unless FILES are named]",
+)
+@click.option(
     "--out",
     type=click.Path(file_okay=False, path_type=Path),
     help="Write a candidate that passes to this new folder, and do not promote it.",
@@ -33,6 +40,7 @@ log = logging.getLogger(__name__)
 def retrain(
     files: tuple[Path, ...],
     validation: tuple[Path, ...],
+    unlabelled: tuple[Path, ...],
     out: Path | None,
     brands: LiveBrands,
     settings: RetrainSettings,
@@ -42,12 +50,14 @@ def retrain(
     """Fine-tune the serving model on new labels, and promote it if it is no worse.
 
     Takes the labels in FILES, or else those made in the console. Prints the new version; if the
-    gate refuses the candidate, it says why and exits with status 1. Give it the workers' brands.
+    gate refuses the candidate, it says why and exits with status 1. With FILES, give it the
+    workers' brands.
 
     \b
     Examples:
       moodwire retrain
       moodwire retrain --use-x-posts --brand 'klm=klm OR @klm_uk'
+      moodwire retrain labelled.csv --unlabelled posts.csv
       moodwire retrain labelled.csv --validation checked.csv --out candidate
       moodwire models rollback
     """
@@ -56,9 +66,18 @@ def retrain(
 
     from moodwire.models.predictor import Predictor
     from moodwire.models.registry import Registry
+    from moodwire.stream.monitor.database import reading, store_path
+    from moodwire.stream.monitor.known_brands import recall
     from moodwire.stream.monitor.labels.consensus import read_consensus
-    from moodwire.training.active.lessons import Lesson, part_lessons, read_lessons
+    from moodwire.stream.monitor.labels.review import posts_like_labelled
+    from moodwire.training.active.lessons import (
+        Lesson,
+        part_lessons,
+        read_lessons,
+        usable_unlabelled,
+    )
     from moodwire.training.active.retrain import has_learned, write_candidate
+    from moodwire.training.corpus import read_posts
     from moodwire.training.destination import deliver
 
     if files:
@@ -72,17 +91,25 @@ def retrain(
             "or name a labelled file"
         )
     lessons += read_lessons(validation, read, set_aside=True)
+    hidden, posts = brands.current, read_posts(unlabelled, read)
+    if not files:
+        with reading(store_path(state.data_dir)) as db:
+            hidden = hidden or recall(db)
+            posts = posts if unlabelled else [*posts_like_labelled(db)]
 
     registry = Registry(state.data_dir)
     parent = registry.serving()
     serving = Predictor(parent, "cpu")
     learned, held = part_lessons(
-        lessons, serving, brands.current, use_x_posts=settings.use_x_posts, top_up=not validation
+        lessons, serving, hidden, use_x_posts=settings.use_x_posts, top_up=not validation
     )
-    build = partial(write_candidate, registry, parent, learned, held, settings.seed)
+    others = usable_unlabelled(
+        posts, learned, held, serving, hidden, use_x_posts=settings.use_x_posts
+    )
+    build = partial(write_candidate, registry, parent, learned, held, others, settings.seed)
     if out:
         click.echo(deliver(build, out, registry))
-    elif has_learned(parent, learned):
+    elif has_learned(parent, learned, others):
         log.info("the serving model has learned these labels already; nothing was changed")
         click.echo(serving.version)
     else:

@@ -29,6 +29,11 @@ _ID_EPOCH = datetime(2010, 11, 4, 1, 42, 54, 657_000, UTC)
 _EDIT_WINDOW = timedelta(days=1)
 
 
+def is_source(source: str | None) -> bool:
+    """Files give it under its old name too."""
+    return (source or "").lower() in (SOURCE, "twitter")
+
+
 def recognises(message: Message) -> bool:
     if "text" in message or "full_text" in message:
         return not _TWEET_KEYS.isdisjoint(message)

@@ -13,7 +13,7 @@ from moodwire.models.registry import Registry
 from moodwire.models.selection import BEST_STRATEGY, STRATEGIES
 from moodwire.posts.errors import MoodwireError
 from moodwire.posts.files.settings import ReadSettings
-from moodwire.stream.monitor.labels import cases
+from moodwire.stream.monitor.labels import cases, review
 from moodwire.stream.monitor.labels.consensus import read_consensus
 from moodwire.stream.monitor.labels.review import Request, Reviewer
 from moodwire.training.active.lessons import read_lessons
@@ -61,6 +61,35 @@ def test_no_strategy_takes_a_post_that_could_be_drawn_at_random(monitor_store):
     add(monitor_store, *scored_talk(100))
     offered = {(i.post.id, i.reason) for _ in range(5) for i in queue(monitor_store, count=50)}
     assert len(offered) == len(dict(offered))
+
+
+def test_labels_steer_the_queue_unless_set_aside_or_from_x(monitor_store, monkeypatch):
+    used = []
+
+    def choose_next(strategy, count, probabilities, features, classes, random):
+        used.extend(classes)
+        return []
+
+    monkeypatch.setattr(review, "choose_next", choose_next)
+    plain, aside, *others = scored_talk(40, source="bluesky")
+    add(monitor_store, plain, aside, from_x := scored(source="x"), *others)
+    vote(monitor_store, plain, "positive")
+    vote(monitor_store, aside, "neutral", set_aside=True)
+    vote(monitor_store, from_x, "negative")
+    queue(monitor_store)
+    assert used == [2]
+
+
+def test_retraining_gets_posts_of_labelled_brands_that_cannot_be_drawn_at_random(monitor_store):
+    add(monitor_store, *(posts := scored_talk(100)), *scored_talk(50, 1, brands=["quux"]))
+    assert review.posts_like_labelled(monitor_store.db) == []
+    for post in posts[:15]:
+        vote(monitor_store, post, post.label)
+    drawn = {item.post.id for item in queue(monitor_store, count=100) if item.reason == "random"}
+    offered = {post.id for post in review.posts_like_labelled(monitor_store.db)}
+    assert drawn
+    assert len(offered) > 50
+    assert offered <= {post.id for post in posts} - drawn
 
 
 def test_others_give_second_opinions_and_a_tie_goes_back_to_each_once(monitor_store):

@@ -11,6 +11,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from moodwire.models.encoder import Pieces
+from moodwire.models.vocabulary import PADDING
 from moodwire.models.weights import Layer, Weights
 
 Matrix = NDArray[np.float32]
@@ -64,6 +65,12 @@ class Network:
 
     def predict(self, posts: Pieces) -> Matrix:
         return self._forward(posts).probabilities
+
+    def reasons(self, posts: Pieces) -> tuple[Matrix, Matrix, NDArray[np.int32]]:
+        """Probabilities, features, and the piece at which each feature peaked."""
+        found = self._forward(posts)
+        # A filter that never fired has -1, and so the padding that is put last.
+        return found.probabilities, found.features, np.append(posts.ids, PADDING)[found.winners]
 
     def gradients(
         self, posts: Pieces, targets: Matrix, shares: Matrix

@@ -10,7 +10,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from moodwire.models.brand_sentiment import PLACEHOLDER
+from moodwire.models.hiding import hide_names
 from moodwire.models.near_duplicates import first_alike
 from moodwire.models.predictor import Predictor
 from moodwire.posts.brands import Brands
@@ -19,13 +19,14 @@ from moodwire.posts.files.cells import is_yes
 from moodwire.posts.files.reader import read_labelled
 from moodwire.posts.files.rows import Row
 from moodwire.posts.files.settings import ReadSettings
-from moodwire.posts.record import LABELS, Label
+from moodwire.posts.record import LABELS, Label, Post
 from moodwire.posts.wire import x
 from moodwire.training.corpus import Corpus
 
 log = logging.getLogger(__name__)
 FEWEST_TO_LEARN = FEWEST_TO_JUDGE = 15
 _HELD_SHARE = 0.2
+_MOST_UNLABELLED = 5000
 
 
 class Lesson(NamedTuple):
@@ -102,11 +103,37 @@ def part_lessons(
     return corpus.take(np.flatnonzero(~held)), corpus.take(np.flatnonzero(held))
 
 
+def usable_unlabelled(
+    posts: Sequence[Post],
+    learned: Corpus,
+    held: Corpus,
+    serving: Predictor,
+    brands: Brands,
+    *,
+    use_x_posts: bool,
+) -> list[str]:
+    """The texts that the labels may be spread over: in their languages, and unlike any of them."""
+    allowed = [post for post in posts if use_x_posts or not x.is_source(post.source)]
+    if from_x := len(posts) - len(allowed):
+        log.info("unlabelled posts: %s left out as from X (see --use-x-posts)", f"{from_x:,}")
+    rows = np.random.default_rng(0).permutation(len(allowed))[:_MOST_UNLABELLED]
+    if not (drawn := [allowed[row] for row in rows]):
+        return []
+    texts = hide_names(brands, [post.text for post in drawn], [post.repost for post in drawn])
+    said = serving.predict(texts, [post.lang for post in drawn])
+    labels_in = Counter(serving.predict(learned.texts, learned.tags).languages)
+    known = len(learned) + len(held)
+    first = first_alike([*learned.texts, *held.texts, *texts])[known:] - known
+    return [
+        text
+        for row, text in enumerate(texts)
+        if first[row] == row and not said.skipped[row]
+        if labels_in[said.languages[row]] >= FEWEST_TO_LEARN
+    ]
+
+
 def _as_the_worker_reads(lessons: Sequence[Lesson], brands: Brands) -> Sequence[Lesson]:
-    if not brands or not lessons:
-        return lessons
-    texts, reposts = [one.text for one in lessons], [one.repost for one in lessons]
-    hidden = brands.matcher.find(texts, reposts, PLACEHOLDER).texts
+    hidden = hide_names(brands, [one.text for one in lessons], [one.repost for one in lessons])
     return [lesson._replace(text=text) for lesson, text in zip(lessons, hidden, strict=True)]
 
 
@@ -119,7 +146,7 @@ def _usable(
     left_out: Counter[str] = Counter()
     for lesson, skip in zip(lessons, skipped, strict=True):
         key = lesson.text, lesson.label
-        if (lesson.source or "").lower() in (x.SOURCE, "twitter") and not use_x_posts:
+        if x.is_source(lesson.source) and not use_x_posts:
             left_out["posts from X (see --use-x-posts)"] += 1
         elif skip:
             left_out["posts that the model skips"] += 1

@@ -5,18 +5,27 @@ import dataclasses
 import hashlib
 import logging
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
 import numpy as np
 from msgspec import Struct
 
-from moodwire.models.artifact import REPORT, PlainName, read_manifest, read_model, write_model
+from moodwire.models.artifact import (
+    REPORT,
+    PlainName,
+    read_manifest,
+    read_model,
+    readable_json,
+    write_model,
+)
 from moodwire.models.predictor import Predictor
 from moodwire.models.profile import inherit_profile
 from moodwire.models.registry import Registry
 from moodwire.posts.errors import MoodwireError
 from moodwire.training.active.gate import Verdict, judge
+from moodwire.training.active.guesses import FEWEST_UNLABELLED
 from moodwire.training.active.tuner import Tuner
 from moodwire.training.corpus import Corpus
 
@@ -37,20 +46,31 @@ class _Report(Struct):
     gate: Verdict | None = None
     labels_digest: str | None = None
     post_checksums: list[int] = []
+    unlabelled_posts: int = 0
 
 
-def has_learned(serving: Path, learned: Corpus) -> bool:
-    return _report_of(serving).labels_digest == _digest(learned)
+def has_learned(serving: Path, learned: Corpus, unlabelled: Sequence[str]) -> bool:
+    """A stream always has new unlabelled posts, so only many more of them are worth a new pass."""
+    report = _report_of(serving)
+    enough = max(FEWEST_UNLABELLED, 2 * report.unlabelled_posts)
+    return report.labels_digest == _digest(learned) and len(unlabelled) < enough
 
 
 def write_candidate(
-    registry: Registry, serving: Path, learned: Corpus, held: Corpus, seed: int, folder: Path
+    registry: Registry,
+    serving: Path,
+    learned: Corpus,
+    held: Corpus,
+    unlabelled: Sequence[str],
+    seed: int,
+    folder: Path,
 ) -> None:
     """Write the candidate into `folder`, or raise `RefusedError` with the reason."""
     start, model = read_model(_starting_point(registry, serving, learned))
     log.info("fine-tuning %s on %s labels", start.version, f"{len(learned):,}")
     tuner, random = Tuner(model), np.random.default_rng(seed)
-    network = tuner.tune(tuner.encode(learned.texts), learned.classes, random)
+    others = tuner.encode(unlabelled) if unlabelled else None
+    network = tuner.tune(tuner.encode(learned.texts), learned.classes, random, others)
 
     # The gate judges the files themselves, as a worker would serve them.
     candidate = dataclasses.replace(model, weights=network.weights())
@@ -65,8 +85,10 @@ def write_candidate(
         f"{len(held):,}",
     )
     replaces = read_manifest(serving).version
-    report = _Report(start.version, replaces, verdict, _digest(learned), _checksums(learned))
-    (folder / REPORT).write_bytes(msgspec.json.format(msgspec.json.encode(report)) + b"\n")
+    report = _Report(
+        start.version, replaces, verdict, _digest(learned), _checksums(learned), len(unlabelled)
+    )
+    (folder / REPORT).write_bytes(readable_json(report))
     inherit_profile(serving, folder, learned.texts)
     write_model(candidate, folder)
 

@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-import msgspec
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from moodwire.models.artifact import readable_json
 from moodwire.models.selection import BEST_STRATEGY, Rows, Strategy, choose
 from moodwire.posts.atomic import write_in_one_step
 from moodwire.posts.errors import MoodwireError
@@ -67,8 +67,7 @@ def study_file(
 
     results = Results(file.name, periods.base_name, settings, summarise(runs))
     if out:
-        encoded = msgspec.json.format(msgspec.json.encode(results))
-        write_in_one_step(out / "results.json", encoded + b"\n")
+        write_in_one_step(out / "results.json", readable_json(results))
         write_in_one_step(out / "plot.png", plot(results))
     return results
 

@@ -3,6 +3,7 @@
 import math
 import sqlite3
 import threading
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,8 +15,9 @@ from msgspec.structs import replace
 
 from moodwire.models.artifact import read_manifest
 from moodwire.models.near_duplicates import first_alike
-from moodwire.models.selection import Strategy, choose
-from moodwire.posts.record import LABELS, Scored
+from moodwire.models.selection import Strategy, choose_next
+from moodwire.posts.record import LABELS, Label, Scored
+from moodwire.posts.wire import x
 from moodwire.stream.monitor import queries
 from moodwire.stream.monitor.counts import Z_95
 from moodwire.stream.monitor.known_brands import as_the_worker_read
@@ -32,7 +34,9 @@ _RANDOM_EVERY = 5
 _SECOND_OPINION_EVERY = 10
 _NEWEST_POSTS, _POOL_POSTS = 5000, 2000
 _RECENT_CASES = 5000
-_ESTIMATED_FROM = 500
+_ESTIMATED_FROM = _GUIDED_BY = 500
+# What is learned about one brand's talk may be wrong for another's.
+_FEWEST_OF_A_BRAND = 15
 _CHARACTERS_READ = 1000
 _DISPUTED = (
     "slot IN (SELECT slot FROM votes GROUP BY slot, towards HAVING count(DISTINCT label) > 1)"
@@ -94,10 +98,15 @@ class Reviewer:
         ]
         items += [lone[i] for i in random.permutation(len(lone))[: room // _SECOND_OPINION_EVERY]]
         if candidates := [post for post in pool if not _is_reserved(post)]:
-            texts = as_the_worker_read(db, list(map(_start_of, candidates)))
+            guides = _guides(recent, request)
+            posts = [*(post for post, _ in guides), *candidates]
+            texts = as_the_worker_read(db, list(map(_start_of, posts)))
             with self._model() as model:
                 probabilities, features = model.predict(texts).probabilities, model.features(texts)
-            rows = choose(request.strategy, room - len(items), probabilities, features, random)
+            classes = np.array([LABELS.index(label) for _, label in guides], np.intp)
+            rows = choose_next(
+                request.strategy, room - len(items), probabilities, features, classes, random
+            )
             items += [Item(candidates[row], "chosen") for row in rows]
         return ties + [items[index] for index in random.permutation(len(items))]
 
@@ -131,6 +140,29 @@ class Reviewer:
             if not self._loaded or self._loaded[0] != folder:
                 self._loaded = folder, Predictor(folder, "cpu")
             yield self._loaded[1]
+
+
+def posts_like_labelled(db: sqlite3.Connection) -> list[Scored]:
+    """The newest posts of the brands that have labels, but for those that the estimate may draw."""
+    recent = cases.latest(db, _RECENT_CASES)
+    labels = Counter(brand.name for case in recent for brand in case.post.brands)
+    newest = (entry.post for entry in queries.newest_judged(db, _NEWEST_POSTS))
+    return [
+        post
+        for post in newest
+        if any(labels[brand.name] >= _FEWEST_OF_A_BRAND for brand in post.brands)
+        if not _is_reserved(post)
+    ]
+
+
+def _guides(recent: Sequence[Case], request: Request) -> list[tuple[Scored, Label]]:
+    """The labels that steer the choice. That is fitting a model, which X's guidelines restrict."""
+    return [
+        (case.post, label)
+        for case in recent
+        if (label := case.verdict()) and not case.set_aside
+        if _suits(case.post, request) and not x.is_source(case.post.source)
+    ][:_GUIDED_BY]
 
 
 def _start_of(post: Scored) -> Scored:
