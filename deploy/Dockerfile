@@ -25,7 +25,8 @@ COPY --chmod=755 deploy/with-console-token /usr/local/bin/
 USER 10001
 WORKDIR /data
 # Compiles the kernels now, so that a worker that is added under load starts in seconds.
-RUN echo "I love Zorbix, but Quellon is awful" \
-    | moodwire score - --device cpu --brand zorbix --brand quellon >/dev/null
+RUN echo "I love Zorbix, but Quellon is awful" >/tmp/post.txt \
+    && moodwire run file:/tmp/post.txt --device cpu --brand zorbix --brand quellon --data-dir /tmp/warm \
+    && rm -r /tmp/post.txt /tmp/warm
 ENTRYPOINT ["moodwire"]
 CMD ["--help"]

@@ -5,8 +5,9 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from moodwire.models.language import names_of
 from moodwire.models.passages import Passages
-from moodwire.models.predictor import Predictions, Predictor
+from moodwire.models.predictor import Findings, Predictor
 from moodwire.posts.matcher import Found, Matcher
 from moodwire.posts.splitting import Integers
 
@@ -15,12 +16,13 @@ PLACEHOLDER = "@user"
 
 
 def judge_brands(
-    matcher: Matcher, found: Found, whole: Predictions, predictor: Predictor
+    matcher: Matcher, found: Found, whole: Findings, predictor: Predictor
 ) -> tuple[Integers, NDArray[np.float64]]:
     """The rows of `found.matches` that stand, and the probabilities of each."""
     matches = found.matches
     if matcher.filters_language:
-        stands = [matcher.allows(bits, whole.languages[post]) for post, _, bits in matches.tolist()]
+        languages = names_of(whole.languages[matches[:, 0]])
+        stands = list(map(matcher.allows, matches[:, 2].tolist(), languages))
         matches = matches[np.array(stands, bool)]
     probabilities = whole.probabilities[matches[:, 0]].astype(np.float64)
 
@@ -46,7 +48,9 @@ def _of_posts_with_several(matches: Integers, mentions: Integers) -> Integers:
         return mentions[:0]
     posts, terms = mentions[:, 0], mentions[:, 1]
     varied = posts[1:][(posts[1:] == posts[:-1]) & (terms[1:] != terms[:-1])]
-    return mentions[np.isin(posts, several) & np.isin(posts, varied)]
+    has_several, is_varied = np.zeros((2, posts[-1] + 1), bool)
+    has_several[several] = is_varied[varied] = True
+    return mentions.compress((has_several & is_varied)[posts], axis=0)
 
 
 def _sum_by_match(

@@ -2,35 +2,54 @@
 
 import os
 import threading
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import get_args, overload
+from typing import NamedTuple, get_args, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
-from moodwire.models.predictor import Predictions, Predictor
+from moodwire.models.language import Languages, languages_of_tags
+from moodwire.models.predictor import Predictor
 from moodwire.models.registry import Registry
 from moodwire.models.settings import Device, StateSettings
+from moodwire.models.verdicts import Sentiments, Verdicts
 from moodwire.posts.brands import Brands
 from moodwire.posts.errors import MoodwireError
-from moodwire.posts.record import (
-    LABELS,
-    RECORD_FORMAT,
-    BrandSentiment,
-    Label,
-    Post,
-    Probabilities,
-    Scored,
-)
+from moodwire.posts.record import LABELS, Post, Scored
+from moodwire.posts.texts import Texts, in_parts, offsets_of, spaced_codes
 
 # Bounds the working memory, and how long one thread keeps the others waiting.
-_POSTS_AT_ONCE = 2_000
-_CHARACTERS_AT_ONCE = 1_000_000
-_DECIMALS = 4
-_LABELS = np.array(LABELS, object)
+POSTS_AT_ONCE = 6_000
+CHARACTERS_AT_ONCE = 2_000_000
+_NO_MATCHES = np.empty((0, 2), np.int64), Sentiments.of(np.empty((0, len(LABELS))))
 
 BrandQueries = Brands | Mapping[str, str] | None
+
+
+class Packed(NamedTuple):
+    """What the classifier reads of some posts. It outlives them, and is far cheaper to keep."""
+
+    rows: slice
+    texts: Texts
+    tagged: Languages
+    reposts: NDArray[np.bool_]
+
+
+def pack(posts: Sequence[Post]) -> Iterator[Packed]:
+    """In parts that are small enough to judge at once."""
+    texts = [post.text for post in posts]
+    offsets = offsets_of(texts)
+    for rows in in_parts(offsets, CHARACTERS_AT_ONCE, POSTS_AT_ONCE):
+        some = posts[rows]
+        yield Packed(
+            rows,
+            Texts(
+                spaced_codes(texts[rows]), offsets[rows.start : rows.stop + 1] - offsets[rows.start]
+            ),
+            languages_of_tags([post.lang for post in some]),
+            np.array([post.repost for post in some], bool),
+        )
 
 
 class Classifier:
@@ -98,25 +117,41 @@ class Classifier:
         """Score one text, or many. Their ids count from 0; `lang` stands for a platform's tag."""
         if isinstance(texts, str):
             return self([texts], lang)[0]
-        posts = [Post(str(number), text, None, None, lang) for number, text in enumerate(texts)]
-        try:
-            return self.score(posts)
-        except TypeError:
-            for post in posts:
-                if not isinstance(post.text, str):
-                    raise MoodwireError(
-                        f"text {post.id} is a {type(post.text).__name__}; give only strings"
-                    ) from None
-            raise
+        return self.score(
+            [Post(str(number), text, None, None, lang) for number, text in enumerate(texts)]
+        )
 
     def score(self, posts: Sequence[Post]) -> list[Scored]:
         """A record for each post, in order, all by one model and one set of brands."""
         predictor, brands = self._predictor, self._brands
         records: list[Scored] = []
-        for start in range(0, len(posts), _POSTS_AT_ONCE):
-            with self._turn:
-                records += _score(posts[start : start + _POSTS_AT_ONCE], predictor, brands)
+        try:
+            for part in pack(posts):
+                with self._turn:
+                    verdicts = _judge(part, predictor, brands)
+                records += verdicts.records(posts[part.rows])
+        except (TypeError, AttributeError):
+            _check_types(posts)
+            raise
         return records
+
+    def judge(self, posts: Packed) -> Verdicts:
+        """As `score`, for a caller that needs no records."""
+        with self._turn:
+            return _judge(posts, self._predictor, self._brands)
+
+
+def _check_types(posts: Sequence[object]) -> None:
+    for number, post in enumerate(posts):
+        if not isinstance(post, Post):
+            raise MoodwireError(
+                f"post {number} is a {type(post).__name__}; `score` takes Post records, "
+                "and the classifier itself takes strings"
+            ) from None
+        if not isinstance(post.text, str):
+            raise MoodwireError(
+                f"text {post.id} is a {type(post.text).__name__}; give only strings"
+            ) from None
 
 
 def _as_brands(brands: BrandQueries) -> Brands:
@@ -125,69 +160,25 @@ def _as_brands(brands: BrandQueries) -> Brands:
     return brands if isinstance(brands, Brands) else Brands(brands)
 
 
-def _score(posts: Sequence[Post], predictor: Predictor, brands: Brands) -> list[Scored]:
-    texts, tags = [post.text for post in posts], [post.lang for post in posts]
-    if not brands:
-        return _records(posts, predictor.predict(texts, tags), predictor.version)
+def _judge(posts: Packed, predictor: Predictor, brands: Brands) -> Verdicts:
+    if brands:
+        # Imported here, so that scoring without brands never loads the matcher.
+        from moodwire.models.brand_sentiment import PLACEHOLDER, judge_brands
 
-    if len(posts) > 1 and sum(map(len, texts)) > _CHARACTERS_AT_ONCE:
-        half = len(posts) // 2
-        return _score(posts[:half], predictor, brands) + _score(posts[half:], predictor, brands)
-
-    # Imported here, so that scoring without brands never loads the matcher.
-    from moodwire.models.brand_sentiment import PLACEHOLDER, judge_brands
-
-    found = brands.matcher.find(texts, [post.repost for post in posts], PLACEHOLDER)
-    whole = predictor.predict(found.texts, tags)
-    records = _records(posts, whole, predictor.version)
-    matches, probabilities = judge_brands(brands.matcher, found, whole, predictor)
-    names = [brands.names[brand] for brand in matches[:, 1].tolist()]
-    sentiments = map(BrandSentiment, names, *_verdicts(probabilities)[:2])
-    for number, sentiment in zip(matches[:, 0].tolist(), sentiments, strict=True):
-        record = records[number]
-        if record.skipped:
-            sentiment.label = sentiment.score = None
-        record.brands.append(sentiment)
-    return records
-
-
-def _records(posts: Sequence[Post], predictions: Predictions, version: str) -> list[Scored]:
-    labels, scores, columns = _verdicts(predictions.probabilities.astype(np.float64))
-    return [
-        Scored(
-            post.id,
-            post.text,
-            post.created_at,
-            post.source,
-            language,
-            post.author_id,
-            post.repost,
-            post.edited_at,
-            RECORD_FORMAT,
-            label=None if skipped else label,
-            score=None if skipped else score,
-            probabilities=None if skipped else probabilities,
-            brands=[],
-            model=version,
-            skipped=skipped,
-        )
-        for post, language, skipped, label, score, probabilities in zip(
-            posts,
-            predictions.languages,
-            predictions.skipped,
-            labels,
-            scores,
-            map(Probabilities, *columns.tolist()),
-            strict=True,
-        )
-    ]
-
-
-def _verdicts(
-    probabilities: NDArray[np.float64],
-) -> tuple[list[Label], list[float], NDArray[np.float64]]:
-    """Labels, scores, and the rounded probabilities with a row for each label."""
-    columns = probabilities.T.round(_DECIMALS)
-    negative, _, positive = columns
-    scores = (positive - negative).round(_DECIMALS)
-    return _LABELS[probabilities.argmax(axis=1)].tolist(), scores.tolist(), columns
+        found = brands.matcher.find(posts.texts, posts.reposts, PLACEHOLDER)
+        whole = predictor.find(found.texts, posts.tagged)
+        matches, probabilities = judge_brands(brands.matcher, found, whole, predictor)
+        of_matches = Sentiments.of(probabilities)
+    else:
+        whole = predictor.find(posts.texts, posts.tagged)
+        matches, of_matches = _NO_MATCHES
+    of_posts = Sentiments.of(whole.probabilities)
+    return Verdicts(
+        predictor.version,
+        whole.languages,
+        whole.skipped,
+        of_posts,
+        brands.names,
+        matches,
+        of_matches,
+    )

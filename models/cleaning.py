@@ -9,7 +9,10 @@ import html
 import re
 import unicodedata
 
+import numpy as np
 from msgspec import Struct
+
+from moodwire.posts.texts import LINE_END, SPACE, from_codes, to_codes
 
 LINK = "↗"
 MENTION = "@"
@@ -70,7 +73,6 @@ _NEGATION = re.compile(
     r"|(?<=\b(?:does|were|have)nt)|(?<=ouldnt)))"
 )
 _LONG_NUMBER = re.compile(r"[0-9][0-9][0-9]+")
-_STRETCH = re.compile(r"([^\n ])\1\1+")
 _GAP = re.compile("[_\x00-\x09\x0b-\x1f\x85\u1680\u2028\u2029]")
 _SIGN = re.compile(r"([^a-z\n '\w])")
 _QUOTE = re.compile(r"'(?:(?<!\w')|(?!\w))")
@@ -97,7 +99,7 @@ def clean(text: str, settings: Cleaning) -> str:
             text = text.replace(short, spelled_out)
         text = _NEGATION.sub(" not", text)
     if settings.stretched_words:
-        text = _STRETCH.sub(lambda run: run[1] * 2, _LONG_NUMBER.sub("00", text))
+        text = _shorten_runs(_LONG_NUMBER.sub("00", text))
     text = " ".join(_SIGN.split(_GAP.sub(" ", text)))
     return _FRENCH_ELISION.sub("' ", _QUOTE.sub(" ' ", text))
 
@@ -105,6 +107,13 @@ def clean(text: str, settings: Cleaning) -> str:
 def _break_up(run: re.Match[str]) -> str:
     text = run[0]
     return " ".join(text[at : at + _LONGEST_RUN] for at in range(0, len(text), _LONGEST_RUN))
+
+
+def _shorten_runs(text: str) -> str:
+    """`sooo` becomes `soo`. A pattern would take ten times as long."""
+    codes = to_codes(text)
+    repeats = (codes[1:] == codes[:-1]) & (codes[1:] != SPACE) & (codes[1:] != LINE_END)
+    return from_codes(np.delete(codes, 2 + np.flatnonzero(repeats[1:] & repeats[:-1])))
 
 
 def _split_hashtags(text: str) -> str:

@@ -14,26 +14,21 @@ from numpy.typing import NDArray
 from moodwire.models.cleaning import Cleaning, clean
 from moodwire.models.language import COLUMNS, LanguageDetector
 from moodwire.models.shortcuts import Words, is_clean, shortcuts_for, split_words
+from moodwire.models.vectors import add_row, filled, store
 from moodwire.models.vocabulary import Vocabulary
 from moodwire.posts.errors import MoodwireError
-from moodwire.posts.lookup import (
-    ABSENT,
-    Codes,
-    empty_table,
-    expect,
-    find,
-    from_codes,
-    insert,
-    to_codes,
-)
+from moodwire.posts.lookup import ABSENT, empty_table, expect, find, insert
 from moodwire.posts.memory import aligned_zeros, prefetch
 from moodwire.posts.record import MAX_TEXT_CHARACTERS
+from moodwire.posts.texts import Codes, Texts, from_codes, in_parts, offsets_of, to_codes
 
-# A chunk is at most _CHUNK_CHARACTERS and one more post, so its words always fit an empty cache.
-_CHUNK_CHARACTERS = 200_000
+# A chunk is at most _CHUNK_CHARACTERS and one more post, with at most three words in every four
+# characters. So its words always fit an empty cache.
+_CHUNK_CHARACTERS = 300_000
 _CACHED_WORDS = 380_000
 _CACHED_PIECES = 2_000_000
-_WORDS_AHEAD = 12
+_WORDS_AHEAD = 24
+_IDS_AT_ONCE = 8
 
 
 class Pieces(NamedTuple):
@@ -75,19 +70,14 @@ class Encoder:
 
     def chunks(self, texts: Sequence[str]) -> Iterator[tuple[Pieces, NDArray[np.int32]]]:
         """The pieces and the language evidence of `texts`, in order, a bounded part at a time."""
-        lengths = np.fromiter(map(len, texts), np.int64, len(texts))
-        if lengths.max(initial=0) > MAX_TEXT_CHARACTERS:
+        offsets = offsets_of(texts)
+        if (offsets[1:] - offsets[:-1]).max(initial=0) > MAX_TEXT_CHARACTERS + 1:
             raise MoodwireError(f"a text is longer than {MAX_TEXT_CHARACTERS:,} characters")
-        ends = (lengths + 1).cumsum()
-        start = done = 0
-        while start < len(texts):
-            stop = int(ends.searchsorted(done + _CHUNK_CHARACTERS)) + 1
-            codes = to_codes(" ".join([*texts[start:stop], ""]))
-            yield self._encode(codes, ends[start:stop] - done)
-            start, done = stop, done + len(codes)
+        for part in in_parts(offsets, _CHUNK_CHARACTERS):
+            yield self._encode(Texts.of(texts[part]))
 
-    def _encode(self, codes: Codes, ends: NDArray[np.int64]) -> tuple[Pieces, NDArray[np.int32]]:
-        words = split_words(codes, ends, self._shortcuts, self._words.seed)
+    def _encode(self, texts: Texts) -> tuple[Pieces, NDArray[np.int32]]:
+        words = split_words(texts.codes, texts.offsets[1:], self._shortcuts, self._words.seed)
         if self._word_count + len(words.keys) > _CACHED_WORDS or self._piece_count > _CACHED_PIECES:
             self._forget()
         try:
@@ -110,8 +100,8 @@ class Encoder:
         ids, ends = self._vocabulary.split(lines)
         numbers = self._word_count + needs_cleaning.argsort(kind="stable")
         used = self._piece_count
-        if used + len(ids) > len(self._ids):
-            self._ids = np.resize(self._ids, used + len(ids))
+        if (needed := used + len(ids) + _IDS_AT_ONCE) > len(self._ids):
+            self._ids = np.resize(self._ids, needed)
         self._ids[used : used + len(ids)] = ids
         self._spans[numbers, 0] = used + np.concatenate([[0], ends[:-1]])
         self._spans[numbers, 1] = used + ends
@@ -166,23 +156,27 @@ def _assemble(
     word_spans: NDArray[np.int32],
     word_evidence: NDArray[np.int8],
 ) -> tuple[NDArray[np.int32], NDArray[np.int64], NDArray[np.int32]]:
-    count = 0
-    for word in words:
-        count += word_spans[word, 1] - word_spans[word, 0]
-    ids = np.empty(count, np.int32)
+    spans, count = np.empty((len(words), 2), np.int32), 0
+    for place, word in enumerate(words):
+        spans[place, 0], spans[place, 1] = word_spans[word, 0], word_spans[word, 1]
+        count += spans[place, 1] - spans[place, 0]
+    ids = np.empty(count + _IDS_AT_ONCE, np.int32)
     offsets = np.zeros(len(word_ends) + 1, np.int64)
-    evidence = np.zeros((len(word_ends), COLUMNS), np.int32)
+    evidence = np.empty((len(word_ends), COLUMNS), np.int32)
     count = first = 0
     for post in range(len(word_ends)):
+        total = filled(np.int32(0), COLUMNS)
         for place in range(first, word_ends[post]):
-            word, coming = words[place], words[min(place + _WORDS_AHEAD, len(words) - 1)]
-            prefetch(word_evidence.ctypes.data + coming * COLUMNS)
-            prefetch(word_ids.ctypes.data + word_spans[coming, 0] * word_ids.itemsize)
-            for at in range(word_spans[word, 0], word_spans[word, 1]):
-                ids[count] = word_ids[at]
-                count += 1
-            for column in range(word_evidence.shape[1]):
-                evidence[post, column] += word_evidence[word, column]
-        offsets[post + 1] = count
-        first = word_ends[post]
-    return ids, offsets, evidence
+            coming = np.uint64(min(place + _WORDS_AHEAD, len(words) - 1))
+            prefetch(word_evidence.ctypes.data + words[coming] * COLUMNS)
+            prefetch(word_ids.ctypes.data + spans[coming, 0] * word_ids.itemsize)
+            total = add_row(total, word_evidence, words[place] * COLUMNS, 1)
+            # What is copied past the word's end, the next word overwrites.
+            start, length = spans[place, 0], spans[place, 1] - spans[place, 0]
+            for at in range(0, length, _IDS_AT_ONCE):
+                some = add_row(filled(np.int32(0), _IDS_AT_ONCE), word_ids, start + at, 1)
+                store(some, ids, count + at)
+            count += length
+        store(total, evidence, post * COLUMNS)
+        offsets[post + 1], first = count, word_ends[post]
+    return ids[:count], offsets, evidence

@@ -11,10 +11,22 @@ from moodwire.models.artifact import read_model
 from moodwire.models.encoder import Encoder
 from moodwire.models.engines import choose_engine
 from moodwire.models.folded import FoldedEngine
-from moodwire.models.language import EMOJI, LETTERS, UNDETERMINED, shipped_detector
+from moodwire.models.language import (
+    EMOJI,
+    LANGUAGES,
+    LETTERS,
+    UNDETERMINED,
+    Languages,
+    languages_of_tags,
+    names_of,
+    shipped_detector,
+)
 from moodwire.models.settings import Device
 from moodwire.models.vocabulary import Vocabulary
 from moodwire.posts.record import LABELS, SkipReason
+
+SKIP_REASONS: tuple[SkipReason | None, ...] = (None, "unsupported_language", "no_text")
+_JUDGED, _UNSUPPORTED, _NO_TEXT = range(len(SKIP_REASONS))
 
 
 class Predictions(NamedTuple):
@@ -23,6 +35,14 @@ class Predictions(NamedTuple):
     probabilities: NDArray[np.float32]  # columns in the order of LABELS
     languages: list[str]
     skipped: list[SkipReason | None]
+
+
+class Findings(NamedTuple):
+    """`Predictions` as arrays alone."""
+
+    probabilities: NDArray[np.float32]
+    languages: Languages
+    skipped: NDArray[np.int64]  # indices into SKIP_REASONS
 
 
 class Predictor:
@@ -34,6 +54,7 @@ class Predictor:
         self.languages = model.languages
         self.labels = model.labels
         self._columns = [LABELS.index(label) for label in model.labels]
+        self._skipping = _skipping(model.languages)
         self._detector = shipped_detector()
         self._encoder = Encoder(model.cleaning, Vocabulary(model.pieces), self._detector)
         self._engine = choose_engine(model, device)
@@ -50,14 +71,21 @@ class Predictor:
         self, texts: Sequence[str], tags: Sequence[str | None] | None = None
     ) -> Predictions:
         """`tags` are the platform's language tags, where there are any."""
-        result = Predictions(np.zeros((len(texts), len(LABELS)), np.float32), [], [])
+        found = self.find(texts, languages_of_tags(tags or [None] * len(texts)))
+        skipped = list(map(SKIP_REASONS.__getitem__, found.skipped.tolist()))
+        return Predictions(found.probabilities, names_of(found.languages), skipped)
+
+    def find(self, texts: Sequence[str], tagged: Languages) -> Findings:
+        probabilities = np.zeros((len(texts), len(LABELS)), np.float32)
+        languages, skipped = np.empty((2, len(texts)), np.int64)
+        rows = slice(0, 0)
         for pieces, evidence in self._encoder.chunks(texts):
-            rows = slice(len(result.languages), len(result.languages) + len(evidence))
-            languages = self._detector.decide(evidence, tags and tags[rows])
-            result.probabilities[rows, self._columns] = self._engine.predict(pieces)
-            result.languages.extend(languages)
-            result.skipped.extend(self._reasons_to_skip(languages, evidence))
-        return result
+            rows = slice(rows.stop, rows.stop + len(evidence))
+            probabilities[rows, self._columns] = self._engine.predict(pieces)
+            languages[rows] = self._detector.decide(evidence, tagged[rows])
+            has_letters, has_emoji = np.sign(evidence[:, LETTERS]), np.sign(evidence[:, EMOJI])
+            skipped[rows] = self._skipping[has_letters, has_emoji, languages[rows]]
+        return Findings(probabilities, languages, skipped)
 
     def features(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """The network's pooled features, a row for each text. Always computed on the CPU."""
@@ -65,17 +93,12 @@ class Predictor:
         parts = (self._on_cpu.features(pieces) for pieces, _ in self._encoder.chunks(texts))
         return np.concatenate([none, *parts])
 
-    def _reasons_to_skip(
-        self, languages: list[str], evidence: NDArray[np.int32]
-    ) -> list[SkipReason | None]:
-        by_language: dict[str, SkipReason] = dict.fromkeys(
-            set(languages).difference(self.languages), "unsupported_language"
-        )
-        reasons = list(map(by_language.get, languages))
-        for post in np.flatnonzero(evidence[:, LETTERS] == 0).tolist():
-            if not evidence[post, EMOJI]:
-                reasons[post] = "no_text"
-            elif languages[post] == UNDETERMINED:
-                # Emoji alone are in no language, and still say how their writer feels.
-                reasons[post] = None
-        return reasons
+
+def _skipping(supported: Sequence[str]) -> NDArray[np.int64]:
+    """Why a post is skipped, by whether it has letters, whether it has emoji, and its language."""
+    reasons = np.empty((2, 2, len(LANGUAGES)), np.int64)
+    reasons[:] = [_JUDGED if language in supported else _UNSUPPORTED for language in LANGUAGES]
+    reasons[0, 0] = _NO_TEXT
+    # Emoji alone are in no language, and still say how their writer feels.
+    reasons[0, 1, LANGUAGES.index(UNDETERMINED)] = _JUDGED
+    return reasons

@@ -1,7 +1,7 @@
 """Splits posts into words, each spelled in the simplest way that cleans to the same tokens.
 
-`Love`, `#love` and `love!` then share the cache entry of `love`, and a link or a mention is cut to
-its first characters. Nothing here decides what a word means: any doubt leaves the word as it stands
+`Love`, `#love` and `(love!)` then share the cache entry of `love`, and a link or a mention is cut
+to its first characters. Nothing here decides what a word means: any doubt leaves it as it stands
 for `clean`. A new rule there may need a new doubt here, and a property test holds the two together.
 """
 
@@ -13,12 +13,19 @@ from numba import njit
 from numpy.typing import NDArray
 
 from moodwire.models.cleaning import Cleaning, clean
-from moodwire.posts.lookup import LINE_END, SPACE, Codes, extend
+from moodwire.posts.lookup import extend
+from moodwire.posts.texts import LINE_END, SPACE, Codes
 
 _LATIN_CODES = 0x250
 _LONGEST_WORD = 100
 _AT, _HASH, _AMPERSAND, _UNDERSCORE, _ZERO, _NINE, _TILDE = map(ord, "@#&_09~")
-_CLOSING_SIGNS = tuple(map(ord, '.,!?:;")…'))
+_QUOTES = "\"'‘’“”"
+# By code point; the last stands for all that follow.
+_OPENS, _CLOSES = (
+    np.isin(np.arange(ord("…") + 2), [*map(ord, _QUOTES + signs)])
+    for signs in ("([$*-", ".,!?:;)]*-…")
+)
+_FIRST_EMOJI, _LAST_EMOJI = 0x1F400, 0x1FAFF
 # The latest characters of a word are kept as the bytes of one number.
 _TWO_LETTERS, _FOUR_LETTERS, _SIX_LETTERS = (256**count - 1 for count in (2, 4, 6))
 _HTTP, _HTTP_LINK, _HTTPS_LINK, _CANNOT, _NT, _XD = map(
@@ -120,6 +127,8 @@ def _other_word(codes: Codes, start: int, shortcuts: Shortcuts) -> tuple[int, in
         code = codes[np.uint64(end)]
         is_ascii &= code <= _TILDE and code != _AMPERSAND
         end += 1
+    if end - start <= _LONGEST_WORD and _opens(codes, start, shortcuts.letters):
+        return start + 1, start + 1
     if shortcuts.links and is_ascii and end - start > len("https:"):
         recent = 0
         for at in range(start, start + len("https:")):
@@ -139,10 +148,19 @@ def _other_word(codes: Codes, start: int, shortcuts: Shortcuts) -> tuple[int, in
 
 
 @njit(cache=True)
+def _opens(codes: Codes, at: int, letters: NDArray[np.uint16]) -> bool:
+    """Is this a sign that makes the same token as a word of its own, and changes none after it?"""
+    following = codes[at + 1]
+    leads_word = _letter(letters, following) > 0 or following in (_AT, _HASH)
+    return leads_word and _OPENS[min(codes[at], len(_OPENS) - 1)]
+
+
+@njit(cache=True)
 def _closes(codes: Codes, start: int, at: int) -> bool:
     """Does the word end here, but for signs that make the same tokens as a word of their own?"""
     while codes[np.uint64(at)] > SPACE:
-        if codes[at] not in _CLOSING_SIGNS:
+        code = codes[np.uint64(at)]
+        if not (_CLOSES[min(code, len(_CLOSES) - 1)] or _FIRST_EMOJI <= code <= _LAST_EMOJI):
             return False
         at += 1
     return at - start <= _LONGEST_WORD

@@ -6,17 +6,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from moodwire.posts.lookup import (
-    ABSENT,
-    LINE_END,
-    SPACE,
-    Codes,
-    Table,
-    expect,
-    extend,
-    find,
-    table_of_lines,
-)
+from moodwire.posts.lookup import ABSENT, Table, expect, extend, find, table_of_lines
+from moodwire.posts.texts import LINE_END, SPACE, Codes
 
 RESERVED = ("[PAD]", "[UNK]")
 PADDING, UNKNOWN = range(2)

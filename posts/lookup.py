@@ -12,10 +12,8 @@ from numba import njit
 from numpy.typing import NDArray
 
 from moodwire.posts.memory import prefetch
+from moodwire.posts.texts import LINE_END, Codes, to_codes
 
-Codes = NDArray[np.uint32]
-SPACE = 32
-LINE_END = 10
 ABSENT = -1
 _KEYS_AHEAD = 24
 
@@ -35,14 +33,6 @@ def table_of_lines(text: str) -> Table:
     table = empty_table(text.count("\n") * 3 // 2)
     _insert_lines(table, to_codes(text))
     return table
-
-
-def to_codes(text: str) -> Codes:
-    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
-
-
-def from_codes(codes: Codes) -> str:
-    return codes.tobytes().decode("utf-32-le", "surrogatepass")
 
 
 @njit(cache=True)

@@ -4,12 +4,13 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from moodwire.posts import naming, scan
-from moodwire.posts.lookup import Table, empty_table, from_codes, to_codes
+from moodwire.posts.lookup import Table, empty_table
 from moodwire.posts.query import Group, Query, Term, language_code, leaves
-from moodwire.posts.record import MAX_TEXT_CHARACTERS
 from moodwire.posts.splitting import Integers, alphabet_for
+from moodwire.posts.texts import Texts, to_codes
 
 _OTHER_LANGUAGES = 1
 
@@ -19,7 +20,7 @@ class Found(NamedTuple):
 
     matches: Integers  # rows of post, brand, languages (see `Matcher.allows`)
     mentions: Integers  # rows of post, term, start, end, whether it is a name
-    texts: Sequence[str]  # what start and end refer to
+    texts: Texts  # what start and end refer to
 
 
 class Matcher:
@@ -42,21 +43,15 @@ class Matcher:
             *_ragged([self._program(query) for query in queries.values()]),
         )
 
-    def find(self, texts: Sequence[str], reposts: Sequence[bool], hide_as: str = "") -> Found:
+    def find(self, texts: Sequence[str], reposts: ArrayLike, hide_as: str = "") -> Found:
         """With `hide_as`, that stands in the found texts for the names of the matching brands."""
-        codes = to_codes("".join(texts))
-        lengths = np.fromiter(map(len, texts), np.int64, len(texts))
-        is_repost = np.frombuffer(bytes(reposts), bool)
-        matches, mentions = scan.scan(codes, lengths, is_repost, alphabet_for(codes), self._index)
-        if hide_as:
-            hidden, places = scan.hide_names(codes, lengths.cumsum(), mentions, to_codes(hide_as))
-            # The placeholder is longer than some names, and the model has the same limit as posts.
-            room = np.maximum(lengths[places[:, 0]], MAX_TEXT_CHARACTERS)
-            places[:, 2] = np.minimum(places[:, 2], places[:, 1] + room)
-            joined, texts = from_codes(hidden), list(texts)
-            for post, start, end in zip(*places.T.tolist(), strict=True):
-                texts[post] = joined[start:end]
-        return Found(matches, mentions, texts)
+        packed, is_repost = Texts.of(texts), np.asarray(reposts, bool)
+        codes, offsets = packed.codes, packed.offsets
+        matches, mentions = scan.scan(codes, offsets, is_repost, alphabet_for(codes), self._index)
+        if hide_as and len(mentions):
+            packed = Texts(*scan.hide_names(codes, offsets, mentions, to_codes(hide_as)))
+            packed.codes.flags.writeable = False  # as all codes are, or kernels would compile twice
+        return Found(matches, mentions, packed)
 
     def allows(self, languages: int, language: str | None) -> bool:
         """Whether a match stands for a post in this language. An unknown one rules out nothing."""

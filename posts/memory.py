@@ -1,4 +1,4 @@
-"""Help for compiled loops that read rows at random from large tables."""
+"""What compiled loops need of memory, and Numba does not offer."""
 
 import math
 from collections.abc import Callable
@@ -7,6 +7,7 @@ from typing import Any, cast
 import numpy as np
 from llvmlite import ir  # type: ignore[import-untyped]
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import DTypeLike, NDArray
 
@@ -40,5 +41,15 @@ def _prefetch(_typing: Any, address: Any) -> Any:
     return types.void(types.intp), generate
 
 
+def _copy_bytes(_typing: Any, target: Any, source: Any, size: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        to, start = (builder.inttoptr(address, cgutils.voidptr_t) for address in arguments[:2])
+        cgutils.raw_memcpy(builder, to, start, arguments[2], 1)
+
+    return types.void(types.intp, types.intp, types.intp), generate
+
+
+# C's memcpy, by addresses. Assigning a slice takes Numba ten times as long.
+copy_bytes = cast(Callable[[int, int, int], None], intrinsic(_copy_bytes))
 # Asks for the cache line at an address, and goes on. A wrong address does no harm.
 prefetch = cast(Callable[[int], None], intrinsic(_prefetch))

@@ -1,7 +1,9 @@
 """The records on the topics. Their JSON is a public, versioned format."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Annotated, Literal
+from typing import Annotated, Literal, cast
 
 import msgspec
 from msgspec import Meta, Struct
@@ -93,6 +95,8 @@ class _LoosePost(Post, gc=False):
 
 
 encode = msgspec.json.Encoder().encode
+encode_lines = msgspec.json.Encoder().encode_lines
+decode_result = msgspec.json.Decoder(Scored).decode
 _decode_exact = msgspec.json.Decoder(Post).decode
 _decode_loose = msgspec.json.Decoder(_LoosePost).decode
 
@@ -113,6 +117,15 @@ def decode_post(value: bytes | None) -> Post:
             f"record format {post.format} is newer than {RECORD_FORMAT}; upgrade Moodwire"
         )
     return post
+
+
+def decode_posts(values: Sequence[bytes | None]) -> list[Post]:
+    """As `decode_post` on each, and quicker."""
+    with suppress(ValueError, TypeError, RecursionError):
+        posts = list(map(_decode_exact, cast(Sequence[bytes], values)))
+        if max([post.format for post in posts]) <= RECORD_FORMAT:
+            return posts
+    return list(map(decode_post, values))
 
 
 def with_zone(time: datetime | None) -> datetime | None:

@@ -11,8 +11,11 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from moodwire.posts.lookup import ABSENT, SPACE, Codes, Table, extend, find, insert
+from moodwire.posts.lookup import ABSENT, Table, extend, find, insert
+from moodwire.posts.memory import copy_bytes
+from moodwire.posts.record import MAX_TEXT_CHARACTERS
 from moodwire.posts.splitting import Alphabet, Integers, split
+from moodwire.posts.texts import SPACE, Codes
 
 # A query is a postfix program over sets of languages, one bit each: the languages in which the
 # post would match. The language is decided later, on text from which the names are gone.
@@ -45,11 +48,11 @@ def add_term(terms: Table, number: int, sigil: int, spelling: Codes) -> None:
 
 @njit(cache=True, nogil=True)
 def scan(
-    codes: Codes, lengths: Integers, reposts: NDArray[np.bool_], alphabet: Alphabet, index: Index
+    codes: Codes, offsets: Integers, reposts: NDArray[np.bool_], alphabet: Alphabet, index: Index
 ) -> tuple[Integers, Integers]:
     """Rows of (post, brand, languages) and of (post, term, start, end, is a name)."""
     terms, anchor_starts, anchors, program_starts, programs = index
-    words = np.empty((max(lengths), 4), np.int64)
+    words = np.empty((np.diff(offsets).max(), 4), np.int64)
     stack = np.empty(128, np.int64)  # a level of brackets holds two values
     # Marks hold the number of the last post that set them, so they need no clearing.
     seen_in = np.full(len(anchor_starts), -1)
@@ -60,10 +63,8 @@ def scan(
     hits = [(0, 0, 0)][:0]
     matches = [(0, 0, 0)][:0]
     mentions = [(0, 0, 0, 0, 0)][:0]
-    end = 0
-    for post in range(len(lengths)):
-        end += lengths[post]
-        count = split(codes[end - lengths[post] : end], alphabet, terms.seed, words)
+    for post in range(len(offsets) - 1):
+        count = split(codes[offsets[post] : offsets[post + 1]], alphabet, terms.seed, words)
         _find_terms(words[:count], terms.slots, hits)
         for term, _, _ in hits:
             seen_in[term] = post
@@ -129,18 +130,18 @@ def _evaluate(
 
 @njit(cache=True, nogil=True)
 def hide_names(
-    codes: Codes, ends: Integers, mentions: Integers, placeholder: Codes
+    codes: Codes, offsets: Integers, mentions: Integers, placeholder: Codes
 ) -> tuple[Codes, Integers]:
-    """The posts that hold a mention, with each name replaced, and rows of (post, start, end).
+    """The codes and offsets of the same posts, with each name replaced.
 
     `mentions` are moved to where they stand in the new text. Names that overlap become one.
     """
     hidden = np.empty(len(codes) + len(mentions) * len(placeholder), np.uint32)
-    places = np.empty((len(mentions), 3), np.int64)
-    written = count = row = 0
-    while row < len(mentions):
-        post, begun, read = mentions[row, 0], written, 0
-        text = codes[ends[post - 1] if post else 0 : ends[post]]
+    new_offsets = np.zeros_like(offsets)
+    written = row = 0
+    for post in range(len(offsets) - 1):
+        begun, read = written, 0
+        text = codes[offsets[post] : offsets[post + 1]]
         while row < len(mentions) and mentions[row, 0] == post:
             start, end, is_name = mentions[row, 2], mentions[row, 3], mentions[row, 4]
             written = _append(hidden, written, text[read:start])
@@ -152,9 +153,10 @@ def hide_names(
             mentions[row, 3] = written - begun + max(end - read, 0)
             row += 1
         written = _append(hidden, written, text[read:])
-        places[count, 0], places[count, 1], places[count, 2] = post, begun, written
-        count += 1
-    return hidden[:written], places[:count]
+        # The placeholder is longer than some names, and the model has the same limit as posts.
+        written = min(written, begun + max(len(text), MAX_TEXT_CHARACTERS + 1))
+        hidden[written - 1], new_offsets[post + 1] = SPACE, written
+    return hidden[:written], new_offsets
 
 
 @njit(cache=True)
@@ -164,6 +166,5 @@ def _as_array(rows: Sequence[tuple[int, ...]], width: int) -> Integers:
 
 @njit(cache=True)
 def _append(target: Codes, at: int, codes: Codes) -> int:
-    for offset in range(len(codes)):
-        target[at + offset] = codes[offset]
+    copy_bytes(target.ctypes.data + at * codes.itemsize, codes.ctypes.data, codes.nbytes)
     return at + len(codes)

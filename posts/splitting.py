@@ -7,7 +7,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from moodwire.posts.lookup import Codes, extend
+from moodwire.posts.lookup import extend
+from moodwire.posts.texts import Codes
 from moodwire.posts.words import Kind, classify
 
 Integers = NDArray[np.int64]

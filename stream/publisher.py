@@ -1,9 +1,8 @@
 """Writes keyed records to Kafka in whole batches, and returns only once they are delivered."""
 
 import asyncio
-import time
 from collections import defaultdict
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from typing import Any, Self
 
@@ -13,11 +12,8 @@ from aiokafka.producer.message_accumulator import BatchBuilder
 
 from moodwire.posts.errors import MoodwireError
 from moodwire.stream.kafka import Cluster, client_options
-from moodwire.stream.partitioner import partitions_of
+from moodwire.stream.packing import Pairs, Record, Records, in_batches
 
-Record = tuple[bytes, bytes]
-
-_BATCH_BYTES = 512_000
 # A batch's header and one record's framing, rounded up.
 _FRAMING_BYTES = 100
 
@@ -71,20 +67,24 @@ class Publisher:
 
     async def publish(self, topic: str, records: Sequence[Record]) -> None:
         """Deliver (key, value) pairs. Those of one key keep their order, also between calls."""
-        if not records:
+        await self.send(topic, Pairs(records))
+
+    async def send(self, topic: str, records: Records) -> None:
+        """As `publish`, for records in another form."""
+        if not records.keys:
             return
-        too_large: list[Record] = []
-        deliveries = []
+        largest = self.largest_record(topic)
         async with self._turns[topic]:
             async with self._delivering(f"deliver to {topic}"):
                 partitions = await self._count_partitions(topic)
-            for partition, share in enumerate(_share_out(records, partitions)):
-                for batch in self._pack(topic, share, too_large):
-                    deliveries.append(await self._send(batch, TopicPartition(topic, partition)))
+            deliveries = [
+                await self._send_batch(batch, TopicPartition(topic, partition))
+                for partition, batch in in_batches(records, partitions, largest)
+            ]
         async with self._delivering(f"deliver to {topic}"):
             await asyncio.gather(*deliveries)
-        if too_large:
-            raise TooLargeError(topic, self.largest_record(topic), too_large)
+        if too_large := (records.sizes > largest).nonzero()[0].tolist():
+            raise TooLargeError(topic, largest, [records[row] for row in too_large])
 
     async def settled(self) -> None:
         """Wait until all that was delivered would outlast this process.
@@ -101,21 +101,7 @@ class Publisher:
             with suppress(UnknownTopicOrPartitionError):
                 return len(await self._producer.partitions_for(topic))
 
-    def _pack(
-        self, topic: str, records: list[Record], too_large: list[Record]
-    ) -> Iterator[BatchBuilder]:
-        limit, now = self.cluster.batch_limit(topic), int(time.time() * 1000)
-        start = 0
-        while start < len(records):
-            if sum(map(len, records[start])) > self.largest_record(topic):
-                too_large.append(records[start])
-                start += 1
-                continue
-            batch = _Batch(min(limit - _FRAMING_BYTES, _BATCH_BYTES), compression_type=0)
-            start += batch.fill(records, start, now)
-            yield batch
-
-    async def _send(self, batch: BatchBuilder, to: TopicPartition) -> "asyncio.Future[Any]":
+    async def _send_batch(self, batch: BatchBuilder, to: TopicPartition) -> "asyncio.Future[Any]":
         backpressure = self.cluster.backpressure
         # Waiting for a slow consumer is no fault of the broker's, so it has no time limit.
         written = backpressure and await backpressure.reserve(to, batch.size())
@@ -149,28 +135,3 @@ class Publisher:
             raise DeliveryError(
                 f"could not {action}: {cause}; check the broker at {settings.broker}"
             ) from None
-
-
-class _Batch(BatchBuilder):  # type: ignore[misc]
-    def fill(self, records: list[Record], start: int, timestamp: int) -> int:
-        """Append from `start` until full, and return how many went in. The first always does.
-
-        This calls aiokafka's compiled builder directly, as its wrapper doubles the cost.
-        """
-        append, count = self._builder.append, 0
-        no_headers: list[Any] = []
-        for index in range(start, len(records)):
-            key, value = records[index]
-            if append(count, timestamp, key, value, no_headers) is None:
-                break
-            count += 1
-        self._relative_offset = count
-        return count
-
-
-def _share_out(records: Sequence[Record], partitions: int) -> list[list[Record]]:
-    shares: list[list[Record]] = [[] for _ in range(partitions)]
-    chosen = partitions_of([key for key, _ in records], partitions).tolist()
-    for partition, record in zip(chosen, records, strict=True):
-        shares[partition].append(record)
-    return shares

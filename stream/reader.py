@@ -11,7 +11,7 @@ from aiokafka.errors import CommitFailedError, IllegalStateError, KafkaError
 
 from moodwire.posts.errors import MoodwireError
 from moodwire.stream.kafka import Cluster, client_options
-from moodwire.stream.lean_records import Fetched, use_lean_records
+from moodwire.stream.lean_records import Fetched, LeanConsumer
 from moodwire.stream.topics import prefixed
 
 log = logging.getLogger(__name__)
@@ -45,7 +45,7 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
         self._hands_free.set()
         self.commits = 0
         self.joined = not self._in_group
-        self._consumer = AIOKafkaConsumer(
+        self._consumer = LeanConsumer(
             **client_options(cluster.settings),
             group_id=self._group if self._in_group else None,
             enable_auto_commit=False,
@@ -62,7 +62,6 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
     async def __aenter__(self) -> Self:
         try:
             await self._consumer.start()
-            use_lean_records(self._consumer)
             if not self._resume:
                 # `seek_to_end` can lose a race with the consumer's own first seek.
                 for partition, end in (await self._consumer.end_offsets(self.partitions)).items():
@@ -92,6 +91,7 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
         self, wait: float = 1.0, most: int | None = None, linger: float = 0
     ) -> list[Fetched]:
         """Wait `wait` seconds for a first record, then until `most` are in or `linger` ends."""
+        self._consumer.make_room()
         records = await self._take(wait, most)
         if records and linger:
             with suppress(TimeoutError):

@@ -1,8 +1,8 @@
 """Builds the language detector's table from langdetect's profiles and from tweets.
 
 Each language is an interpolated trigram model of letters, mixed with counts of whole words where
-we have tweets. Every term is stored as the log of its ratio to the term before it, so that
-detection only has to add rows.
+we have tweets. Every term is the log of its ratio to the term before it, and an n-gram's row sums
+those of its endings, so that detection only has to add a row for each letter.
 """
 
 import importlib.resources
@@ -17,7 +17,13 @@ from langdetect.utils.ngram import NGram
 from numpy.typing import NDArray
 
 from moodwire.models.cleaning import Cleaning, clean
-from moodwire.models.language import COLUMNS, GRAM_STEPS_PER_NAT, LONGEST_GRAM, UNDETERMINED
+from moodwire.models.language import (
+    COLUMNS,
+    GRAM_STEPS_PER_NAT,
+    LONGEST_GRAM,
+    STEPS_PER_UNKNOWN_LETTER,
+    UNDETERMINED,
+)
 
 # The shares of the unigram, bigram and trigram estimates.
 _MIX = (0.05, 0.25, 0.7)
@@ -68,8 +74,17 @@ def build_language_table(texts: Mapping[str, Sequence[str]], path: Path) -> None
         languages=np.array(languages),
         prior=np.array(prior, np.float32),
         grams=np.frombuffer("".join(f"{gram}\n" for gram in grams).encode(), np.uint8),
-        rows=steps.clip(-127, 127).astype(np.int8),
+        rows=_with_endings(grams, steps.clip(-127, 127)).clip(-127, 127).astype(np.int8),
     )
+
+
+def _with_endings(grams: Sequence[str], terms: NDArray[np.float64]) -> NDArray[np.float64]:
+    rows, own = terms.copy(), dict(zip(grams, terms, strict=True))
+    for row, gram in zip(rows, grams, strict=True):
+        if len(gram) <= LONGEST_GRAM:
+            row += sum(own.get(gram[start:], 0) for start in range(1, len(gram)))
+            row[0] += STEPS_PER_UNKNOWN_LETTER * (gram[-1] not in own)
+    return rows
 
 
 def _langdetect_profiles() -> dict[str, Counter[str]]:

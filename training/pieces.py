@@ -9,7 +9,7 @@ from moodwire.models.cleaning import Cleaning, clean
 from moodwire.models.encoder import Encoder, Pieces
 from moodwire.models.language import shipped_detector
 from moodwire.models.vocabulary import CONTINUATION, LONGEST_PIECE, RESERVED, Vocabulary
-from moodwire.posts.lookup import to_codes
+from moodwire.posts.texts import to_codes
 
 _SHARE_OF_WHOLE_WORDS = 0.8
 _LONGEST_FRAGMENT = 7

@@ -8,7 +8,7 @@ import numpy as np
 
 from moodwire.models.cleaning import Cleaning
 from moodwire.models.encoder import Encoder
-from moodwire.models.language import UNDETERMINED, shipped_detector
+from moodwire.models.language import UNDETERMINED, languages_of_tags, names_of, shipped_detector
 from moodwire.models.vocabulary import RESERVED, Vocabulary
 from moodwire.posts.errors import MoodwireError
 from moodwire.posts.record import LABELS
@@ -45,7 +45,8 @@ def plan_from_corpus(
 def _languages(corpus: Corpus, cleaning: Cleaning, vocabulary: Vocabulary) -> tuple[str, ...]:
     detector = shipped_detector()
     chunks = Encoder(cleaning, vocabulary, detector).chunks(corpus.texts)
-    counts = Counter(detector.decide(np.concatenate([part for _, part in chunks]), corpus.tags))
+    evidence = np.concatenate([part for _, part in chunks])
+    counts = Counter(names_of(detector.decide(evidence, languages_of_tags(corpus.tags))))
     del counts[UNDETERMINED]
     # Tags alone name a language, even for empty texts.
     if not counts or len(vocabulary) == len(RESERVED):

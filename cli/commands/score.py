@@ -15,12 +15,15 @@ from moodwire.models.settings import ModelSettings, StateSettings
 from moodwire.posts.brands import LiveBrands
 from moodwire.posts.errors import MoodwireError
 from moodwire.posts.files.settings import OutputSettings, ReadSettings
+from moodwire.posts.record import LABELS, Post, encode_lines
 
 if TYPE_CHECKING:
     from moodwire.models.classifier import Classifier
+    from moodwire.posts.files.output import Output
     from moodwire.posts.files.reader import Batch
 
 log = logging.getLogger(__name__)
+_COUNTED = (*LABELS, "skipped", "matching a brand", "bad rows")
 
 
 @click.command()
@@ -71,20 +74,34 @@ def score(
             classifier = _load(model, state, brands)
             show_bar = sys.stderr.isatty() and (out is not None or not sys.stdout.isatty())
             for batch in _batches(files, read, show_bar):
-                records = classifier.score(batch.posts)
-                matches = [record for record in records if record.brands]
-                if kept := matches if only_matches else records:
-                    results.write(kept)
-                counts.update([record.label or "skipped" for record in records])
-                counts.update({"matching a brand": len(matches), "bad rows": len(batch.bad)})
-                counts.update(posts=len(records))
+                counts.update(_write_scored(batch.posts, classifier, results, only_matches))
+                counts["bad rows"] += len(batch.bad)
     except BrokenPipeError:
         # The reader has seen enough. Python would otherwise fail again on its last flush.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return
-    posts = counts.pop("posts", 0)
-    parts = "".join(f", {name}: {count:,}" for name, count in counts.items() if count)
-    log.info("Posts: %s%s", f"{posts:,}", parts)
+    parts = "".join(f", {name}: {counts[name]:,}" for name in _COUNTED if counts[name])
+    log.info("Posts: %s%s", f"{counts['posts']:,}", parts)
+
+
+def _write_scored(
+    posts: list[Post], classifier: "Classifier", results: "Output", only_matches: bool
+) -> Counter[str]:
+    from moodwire.models.classifier import pack
+    from moodwire.models.result_lines import result_lines
+
+    counts = Counter(posts=len(posts))
+    for part in pack(posts):
+        verdicts = classifier.judge(part)
+        if results.takes_lines and not only_matches:
+            results.write_lines(result_lines(encode_lines(posts[part.rows]), verdicts).text.data)
+        else:
+            records = verdicts.records(posts[part.rows])
+            results.write([record for record in records if record.brands or not only_matches])
+        for (_, verdict), count in verdicts.tally().items():
+            counts[verdict if verdict in LABELS else "skipped"] += count
+        counts["matching a brand"] += len(set(verdicts.matches[:, 0].tolist()))
+    return counts
 
 
 def _load(model: ModelSettings, state: StateSettings, brands: LiveBrands) -> "Classifier":

@@ -8,15 +8,14 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from pathlib import Path
 from typing import BinaryIO, cast
-
-import msgspec
 
 from moodwire.posts.errors import MoodwireError
 from moodwire.posts.files.settings import OutputSettings
 from moodwire.posts.files.spreadsheet import CsvWriter
-from moodwire.posts.record import BrandSentiment, Scored
+from moodwire.posts.record import BrandSentiment, Scored, encode_lines
 from moodwire.posts.wire.fields import language
 
 # Each takes a file handle, and a file's tags can name thousands of languages.
@@ -26,7 +25,6 @@ _COLUMNS = [
     *("negative", "neutral", "positive", "skipped", "source", "author_id", "repost"),
     *("edited_at", "model"),
 ]
-_encode_lines = msgspec.json.Encoder().encode_lines
 
 _Write = Callable[[Sequence[Scored]], None]
 
@@ -45,6 +43,15 @@ class Output:
         self._csv = settings.format == "csv" or (settings.format == "auto" and ending == ".csv")
         self._files = files
         self._writers: dict[str | None, _Write] = {}
+        self._stream = cache(self._open)
+
+    @property
+    def takes_lines(self) -> bool:
+        return not self._csv and not self._split
+
+    def write_lines(self, lines: memoryview) -> None:
+        """As `write`, for records that are JSON Lines already. Ask `takes_lines` first."""
+        _write_out(self._stream(None), lines)
 
     def write(self, records: Sequence[Scored]) -> None:
         """The records have left this process when it returns."""
@@ -61,7 +68,7 @@ class Output:
 
     def _writer(self, code: str | None) -> _Write:
         if code not in self._writers:
-            stream = self._open(code)
+            stream = self._stream(code)
             self._writers[code] = self._csv_writer(stream) if self._csv else _lines_writer(stream)
         return self._writers[code]
 
@@ -143,11 +150,12 @@ def _name_parts(path: Path) -> tuple[str, str]:
 
 
 def _lines_writer(stream: BinaryIO) -> _Write:
-    def write(records: Sequence[Scored]) -> None:
-        stream.write(_encode_lines(records))
-        stream.flush()
+    return lambda records: _write_out(stream, encode_lines(records))
 
-    return write
+
+def _write_out(stream: BinaryIO, lines: bytes | memoryview) -> None:
+    stream.write(lines)
+    stream.flush()
 
 
 def _brand_sentiment(brands: list[BrandSentiment]) -> str:

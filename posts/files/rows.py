@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import repeat
-from operator import attrgetter
 from typing import Any
 
 from msgspec import Struct, structs
@@ -94,8 +94,13 @@ class Structs:
     lines: Sequence[int]
     rows: Sequence[Struct]
 
+    @cached_property
+    def _columns(self) -> dict[str, tuple[Any, ...]]:
+        columns = zip(*map(structs.astuple, self.rows), strict=True)
+        return dict(zip(self.names, columns, strict=True))
+
     def column(self, name: str) -> list[Any]:
-        return list(map(attrgetter(name), self.rows))
+        return list(self._columns[name])
 
     def record(self, index: int) -> Record:
         fields = structs.asdict(self.rows[index])

@@ -24,7 +24,7 @@ MAX_RECORD_CHARACTERS = 10_000_000
 # Posts compress about 4 times, and one short post said over and over about 500 times.
 MAX_GZIP_RATIO = 700
 _GZIP_ALLOWANCE = 1 << 20
-_PIECE_BYTES = 256 << 10
+_PIECE_BYTES = 1 << 20
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _OTHER_FORMATS = {

@@ -50,8 +50,9 @@ def decode_batch(records: Iterable[Fetched], topics: Topics, now: float) -> Batc
                 _check(letter.format)
                 batch.dead_letters.append(letter)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+            reason = record.fault or str(error)
             batch.dead_letters.append(
-                DeadLetter(str(error), record.topic, record.partition, record.offset, record.value)
+                DeadLetter(reason, record.topic, record.partition, record.offset, record.value)
             )
     return batch
 

@@ -6,13 +6,13 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from hashlib import sha256
 
-from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka import TopicPartition
 from aiokafka.errors import KafkaError
 
 from moodwire.posts.errors import MoodwireError
 from moodwire.posts.record import DeadLetter, encode
 from moodwire.stream.kafka import Cluster, client_options
-from moodwire.stream.lean_records import Fetched
+from moodwire.stream.lean_records import Fetched, LeanConsumer
 from moodwire.stream.monitor.batch import decode_batch
 from moodwire.stream.publisher import Publisher
 from moodwire.stream.reader import close_consumer
@@ -52,7 +52,7 @@ async def replay(cluster: Cluster, *, again: bool) -> Tally:
 
 
 async def _present_letters(
-    consumer: AIOKafkaConsumer, cluster: Cluster, *, from_start: bool
+    consumer: LeanConsumer, cluster: Cluster, *, from_start: bool
 ) -> AsyncIterator[tuple[list[DeadLetter], dict[TopicPartition, int]]]:
     """Letters, and the offsets after them. It ends where the topic now does, so it cannot loop."""
     topic, patience = cluster.topics.dead, cluster.settings.broker_timeout
@@ -69,6 +69,7 @@ async def _present_letters(
         while True:
             async with asyncio.timeout(patience):
                 fetched: list[Fetched] = []
+                consumer.make_room()
                 while not fetched and await consumer.position(partition) < end:
                     fetched = (await consumer.getmany(partition, timeout_ms=500)).get(partition, [])
             if not (records := [record for record in fetched if record.offset < end]):
@@ -78,8 +79,8 @@ async def _present_letters(
 
 
 @asynccontextmanager
-async def _reading(cluster: Cluster, group: str | None) -> AsyncIterator[AIOKafkaConsumer]:
-    consumer = AIOKafkaConsumer(
+async def _reading(cluster: Cluster, group: str | None) -> AsyncIterator[LeanConsumer]:
+    consumer = LeanConsumer(
         **client_options(cluster.settings),
         group_id=group,
         enable_auto_commit=False,

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from moodwire.posts.record import DeadLetter, Deletion, Post, encode
-from moodwire.stream.publisher import Publisher, Record, TooLargeError
+from moodwire.stream.packing import Record
+from moodwire.stream.publisher import Publisher, TooLargeError
 from moodwire.stream.sources.metrics import SourceMetrics
 from moodwire.stream.sources.positions import Position
 

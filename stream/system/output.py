@@ -5,10 +5,8 @@ import itertools
 import logging
 from pathlib import Path
 
-import msgspec
-
 from moodwire.posts.files.output import Output
-from moodwire.posts.record import Scored
+from moodwire.posts.record import decode_result
 from moodwire.stream.kafka import Cluster
 from moodwire.stream.lean_records import Fetched
 from moodwire.stream.reader import Reader
@@ -16,7 +14,6 @@ from moodwire.stream.reader import Reader
 log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.05
-_decode = msgspec.json.Decoder(Scored).decode
 
 
 class Copier:
@@ -42,9 +39,14 @@ class Copier:
         results = []
         for record in records:
             try:
-                results.append(_decode(record.value or b""))
+                results.append(decode_result(record.value or b""))
             except (ValueError, RecursionError) as error:
-                log.warning("Offset %d of %s is no result: %r", record.offset, record.topic, error)
+                log.warning(
+                    "Offset %d of %s is no result: %r",
+                    record.offset,
+                    record.topic,
+                    record.fault or error,
+                )
         self._output.write(results)
 
 

@@ -1,7 +1,6 @@
 """The worker's metrics. They are updated once a batch, never once a post."""
 
 import time
-from collections import Counter as Tally
 from collections.abc import Iterator, Sequence
 from itertools import product
 from operator import attrgetter
@@ -22,7 +21,6 @@ from moodwire.stream.worker.scoring import Cause, Outcome
 _BATCH_BUCKETS = (1, 4, 16, 64, 256, 1024, 4096, 16384)
 _STAGE_BUCKETS = (0.0005, 0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.5, 2, 10)
 _AGE_BUCKETS = (0.005, 0.01, 0.02, 0.05, 0.1, 0.25, 1, 5, 30, 120, 600, 3600, np.inf)
-_verdict = attrgetter("lang", "label", "skipped")
 _timestamp = attrgetter("timestamp")
 
 
@@ -74,9 +72,11 @@ class WorkerMetrics:
     def count(self, batch: Sequence[Fetched], outcome: Outcome) -> None:
         """Account for a batch that has been delivered."""
         # Only a model's own languages get a label, so `lang` is bounded.
-        for (lang, label, skipped), posts in Tally(map(_verdict, outcome.results)).items():
-            series = self._skipped.labels(skipped) if skipped else self._scored.labels(lang, label)
-            series.inc(posts)
+        for (lang, verdict), posts in outcome.tally.items():
+            if verdict in LABELS:
+                self._scored.labels(lang, verdict).inc(posts)
+            else:
+                self._skipped.labels(verdict).inc(posts)
         for refusal in outcome.refusals:
             self._dead.labels(refusal.cause).inc()
         for stage, seconds in outcome.seconds.items():

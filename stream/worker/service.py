@@ -12,7 +12,7 @@ from prometheus_client import CollectorRegistry
 from moodwire.models.settings import ModelSettings
 from moodwire.posts.brands import LiveBrands
 from moodwire.posts.errors import MoodwireError
-from moodwire.posts.record import Scored
+from moodwire.posts.record import Scored, decode_result
 from moodwire.stream.publisher import Publisher
 from moodwire.stream.reader import Reader
 from moodwire.stream.settings.worker import WorkerSettings
@@ -20,7 +20,7 @@ from moodwire.stream.tasks import until_first_ends
 from moodwire.stream.worker.faust_app import Batch, run_agent
 from moodwire.stream.worker.metrics import WorkerMetrics
 from moodwire.stream.worker.reload import Reloader
-from moodwire.stream.worker.scoring import Refusal, score_batch
+from moodwire.stream.worker.scoring import Refusal, score_batch, warm
 from moodwire.stream.worker.watchdog import Watchdog
 
 log = logging.getLogger(__name__)
@@ -48,12 +48,17 @@ class Worker:
         log.info("Loading the model; the very first time, compiling it takes a while")
         self._reloader = Reloader(model, data_dir, brands, self._metrics)
         self.classifier = self._reloader.classifier
-        self.latest: deque[Scored] = deque(maxlen=_LATEST_RESULTS)
+        warm(self.classifier)
+        self._latest: deque[bytes] = deque(maxlen=_LATEST_RESULTS)
         cluster = publisher.cluster
         self._reader = Reader(cluster, GROUP, [self._topics.raw])
         self._watchdog = Watchdog(cluster, self._reader, settings.stall_timeout, self._metrics)
         self._scoring = ThreadPoolExecutor(1, "scoring")
         self._next_warning = 0.0
+
+    @property
+    def latest(self) -> list[Scored]:
+        return list(map(decode_result, self._latest.copy()))
 
     def health(self) -> str | None:
         return self._watchdog.health()
@@ -85,15 +90,16 @@ class Worker:
             self.classifier,
             publisher.largest_record(topics.scored),
         )
-        started = time.perf_counter()
-        await publisher.publish(topics.scored, outcome.records)
-        if outcome.refusals:
-            largest = publisher.largest_record(topics.dead)
-            await publisher.publish(topics.dead, [r.dead_letter(largest) for r in outcome.refusals])
-            self._warn(outcome.refusals[0])
-        outcome.seconds["deliver"] = time.perf_counter() - started
+        with outcome.timing("deliver"):
+            await publisher.send(topics.scored, outcome.results)
+            if outcome.refusals:
+                largest = publisher.largest_record(topics.dead)
+                letters = [refusal.dead_letter(largest) for refusal in outcome.refusals]
+                await publisher.publish(topics.dead, letters)
+                self._warn(outcome.refusals[0])
         self._metrics.count(batch, outcome)
-        self.latest.extend(outcome.results[-_LATEST_RESULTS:])
+        last = range(len(outcome.results.keys))[-_LATEST_RESULTS:]
+        self._latest.extend(map(outcome.results.lines.line, last))
 
     def _warn(self, refusal: Refusal) -> None:
         if (now := time.monotonic()) >= self._next_warning:

@@ -16,7 +16,7 @@ import pytest
 from moodwire.models.artifact import read_model
 from moodwire.models.classifier import Classifier
 from moodwire.posts.errors import MoodwireError
-from moodwire.posts.record import BadPostError, decode_post, encode
+from moodwire.posts.record import BadPostError, decode_post, decode_result, encode
 from moodwire.posts.reviews.page import Page
 from moodwire.posts.wire import bluesky, x
 from moodwire.stream.lean_records import Fetched
@@ -61,10 +61,12 @@ def records(topic, count):
 def test_every_raw_record_gives_a_result_or_a_dead_letter(sample_model):
     classifier = Classifier(sample_model, brands={"zorbix": "zorbix"})
     outcome = score_batch(records("tweets.raw", 5000), classifier, largest=10**6)
-    assert len(outcome.records) + len(outcome.refusals) == 5000
+    results = outcome.results.lines.text.tobytes().splitlines()
+    assert len(results) + len(outcome.refusals) == 5000
     assert {refusal.cause for refusal in outcome.refusals} == {"invalid"}
     assert all(refusal.dead_letter(10**6) for refusal in outcome.refusals)
-    assert len(outcome.records) > 100
+    assert len(results) > 100
+    assert all(encode(decode_result(result)) == result for result in results)
 
 
 @pytest.mark.parametrize("topic", ["tweets.scored", "tweets.deleted", "tweets.dead"])

@@ -9,8 +9,14 @@ import zipfile
 from contextlib import contextmanager
 from pathlib import Path
 
+import cramjam
 import openpyxl
 import pytest
+from aiokafka.record.default_records import (
+    DefaultRecordBase,
+    DefaultRecordBatch,
+    DefaultRecordBatchBuilder,
+)
 
 from moodwire.models.artifact import read_model
 from moodwire.posts.brands import Brands
@@ -18,6 +24,7 @@ from moodwire.posts.errors import MoodwireError
 from moodwire.posts.files.reader import read_batches
 from moodwire.posts.record import decode_post
 from moodwire.stream.sources.messages import parse
+from moodwire.stream.unpacking import UnpackingError, limit_unpacking
 
 MB = 1_000_000
 SPARE_BYTES = 150 * MB
@@ -102,6 +109,19 @@ def test_a_model_file_of_10_gigabytes(make_model, name):
 def test_a_gzip_file_that_unpacks_to_10_gigabytes():
     Path("a.jsonl.gz").write_bytes(gzip.compress(b"\n" * 10 * MB) * 1000)
     refused("700 times its size", read_all, "a.jsonl.gz")
+
+
+@pytest.mark.parametrize("codec", ["gzip", "lz4", "zstd"])
+def test_a_kafka_batch_that_unpacks_to_600_megabytes(codec):
+    kind = getattr(DefaultRecordBase, f"CODEC_{codec.upper()}")
+    batch = DefaultRecordBatchBuilder(2, kind, False, -1, -1, -1, MB)
+    batch.append(0, 0, None, bytes(1000), [])
+    # In place of the one packed record, sixty times ten megabytes.
+    header = bytes(batch.build()[: DefaultRecordBase.HEADER_STRUCT.size])
+    content = header + bytes(getattr(cramjam, codec).compress(bytes(10 * MB))) * 60
+    limit_unpacking()
+    with pytest.raises(UnpackingError, match="over 64,000,000 bytes"), memory_cap():
+        list(DefaultRecordBatch(content))
 
 
 def test_a_workbook_that_unpacks_to_600_megabytes():

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import msgspec
+import numpy as np
 import pytest
 
 from moodwire.models import Classifier
@@ -67,7 +68,14 @@ def test_what_is_no_text_is_named(classifier, plain, bad):
             each(["fine", bad])
 
 
-def test_bad_arguments():
+def test_a_post_may_come_from_a_data_frame(classifier):
+    (record,) = classifier.score([Post("1", "I love Zorbix", lang=np.nan, repost=np.True_)])
+    assert (record.lang, record.label, len(record.brands)) == ("en", "positive", 1)
+
+
+def test_bad_arguments(plain):
+    with pytest.raises(MoodwireError, match="post 0 is a str; `score` takes Post records"):
+        plain.score(["I love it"])
     with pytest.raises(MoodwireError, match="map names to queries"):
         Classifier(brands=["klm"])
     with pytest.raises(MoodwireError, match="unknown device"):

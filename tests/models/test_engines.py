@@ -2,12 +2,15 @@ import logging
 
 import numpy as np
 import pytest
+from numpy.random import default_rng
 
 from moodwire.models import engines
 from moodwire.models.artifact import read_model
+from moodwire.models.encoder import Pieces
 from moodwire.models.folded import FoldedEngine
 from moodwire.models.registry import SHIPPED
 from moodwire.models.vocabulary import Vocabulary
+from moodwire.models.weights import Weights
 from moodwire.posts.errors import MoodwireError
 from moodwire.posts.files.settings import ReadSettings
 from moodwire.training.corpus import read_posts
@@ -34,6 +37,31 @@ def test_the_engines_agree_on_real_tweets(shared_data):
     folded, keras = both_engines([post.text for post in posts])
     assert np.abs(folded - keras).max() < 0.02
     assert np.mean(folded.argmax(axis=1) == keras.argmax(axis=1)) >= 0.995
+
+
+@pytest.mark.parametrize(
+    ("widths", "filters", "hidden", "classes"),
+    [((1,), 1, 1, 2), ((3, 5, 4), 100, 17, 3), ((2, 16), 129, 64, 2)],
+)
+def test_the_folded_engine_is_keras_at_any_shape(widths, filters, hidden, classes):
+    from moodwire.models.network import build_network, network_inputs
+
+    sizes = {"widths": widths, "filters": filters, "hidden": hidden, "classes": classes}
+    network, random = build_network(pieces=50, dimensions=7, dropout=0, **sizes), default_rng(0)
+    arrays = [random.normal(0, 0.3, a.shape).astype(np.float32) for a in network.get_weights()]
+    network.set_weights(arrays)
+    offsets = np.cumsum([0, 0, 1, 2, 30, 5, 0, 17])
+    pieces = Pieces(random.integers(1, 50, offsets[-1], np.int32), offsets)
+    engine = FoldedEngine(Weights.from_list(arrays))
+    expected = network(network_inputs(pieces.padded(np.arange(7), 32)))
+    assert np.abs(engine.predict(pieces) - expected).max() < 0.03
+    assert engine.features(pieces).shape == (7, len(widths) * filters)
+
+
+def test_a_small_model_that_would_fold_into_a_huge_table_is_refused():
+    shapes = [(1_000_000, 1), (16, 1, 1000), (1000,), (1000, 1), (1,), (1, 3), (3,)]
+    with pytest.raises(MoodwireError, match="8,000,000,000 bytes to serve"):
+        FoldedEngine(Weights.from_list([np.ones(shape, np.float32) for shape in shapes]))
 
 
 def test_plain_keras_opens_the_artifact(sample_model):

@@ -10,19 +10,19 @@ from moodwire.models.encoder import Encoder
 from moodwire.models.language import shipped_detector
 from moodwire.models.shortcuts import shortcuts_for, split_words
 from moodwire.models.vocabulary import RESERVED, Vocabulary
-from moodwire.posts.lookup import from_codes, to_codes
+from moodwire.posts.texts import from_codes, to_codes
 
 FRAGMENTS = (
     "http https Http HTTP HTTPS :// : / www . .com/ pic.twitter.com/ @ # _ ' n't nt do Is ould "
     'can not NOT xd XD d p o s a B aa Zz İ ı É é ß ſ ª 3 000 , ! ? ; ) ( " … - < &amp; &nbsp; '
-    "&lt; .bsky.social \u0301 \u200b \u2003 😍"
+    "&lt; .bsky.social \u0301 \u200b \u2003 😍 ‘ ’ “ ” [ ] $ * ^ l qu n t"
 )
 PARTS = st.sampled_from([*FRAGMENTS.split(" "), " ", " ", "\n"])
 TEXTS = st.lists(PARTS | PARTS | PARTS | st.characters(max_codepoint=0x2FF), max_size=7).map(
     "".join
 )
 # Pieces of one character each, so that the ids spell the tokens.
-SIGNS = [*map(chr, range(33, 0x300)), *"↗🙂😉😃😛🙁😕😮❤😍"]
+SIGNS = [*map(chr, range(33, 0x300)), *"“”↗🙂😉😃😛🙁😕😮❤😍"]
 VOCABULARY = Vocabulary([*RESERVED, *SIGNS, *(f"##{sign}" for sign in SIGNS)])
 
 
@@ -48,6 +48,7 @@ def test_the_encoder_agrees_with_cleaning_each_word(off):
     ("text", "words"),
     [
         ("Love LOVE love! #love Çok…", "love love love ! love çok …"),
+        ("(Love) ‘love’ $love😍 (@Zorbix)", "( love ) ‘ love ’ $ love 😍 ( @Z )"),
         ("https://t.co/aB3 http://t.co/x @Some_one1: @Zorbix", "https: http:/ @S : @Z"),
         ("#NotHappy HTTP don't https://t.co/a…", "#NotHappy HTTP don't https://t.co/a…"),
     ],

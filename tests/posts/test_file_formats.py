@@ -177,7 +177,7 @@ def test_cells_of_a_table_without_posts():
 
 @pytest.mark.parametrize("name", ["a.csv", "a.jsonl", "a.json"])
 def test_a_large_file_comes_in_batches_with_true_line_numbers(name):
-    records = [{"id": str(n), "text": f"é😀 {n}\n" + "x" * 200} for n in range(4_000)]
+    records = [{"id": str(n), "text": f"é😀 {n}\n" + "x" * 800} for n in range(4_000)]
     content, line = {
         "a.csv": (table([["id", "text"], *(record.values() for record in records)]), 8_000),
         "a.jsonl": (json_lines(*records), 4_000),

@@ -6,14 +6,22 @@ import socket
 import subprocess
 import time
 import uuid
+from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 TOOL = Path(__file__).resolve().parents[3] / "shared" / "tools" / "kafka"
+# Processes that test side by side start far apart.
+_FIRST_PORT = 20_000 + int(os.environ.get("PYTEST_XDIST_WORKER", "gw11")[2:]) % 12 * 1000
+_PORTS = chain(range(_FIRST_PORT, 32_000), range(20_000, _FIRST_PORT))
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """Below those that the system hands out, or a connection could take it before its server."""
+    for port in _PORTS:
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise OSError("no free port")
 
 
 class KafkaServer:
@@ -61,6 +69,15 @@ class KafkaServer:
         subprocess.run([*tool, *change.split(), secret], check=True, capture_output=True)
 
     __enter__, __exit__ = start, stop
+
+
+async def create_topic(settings, name, partitions, config=None):
+    from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+
+    admin = AIOKafkaAdminClient(bootstrap_servers=settings.broker)
+    await admin.start()
+    await admin.create_topics([NewTopic(settings.topic_prefix + name, partitions, 1, None, config)])
+    await admin.close()
 
 
 def produce(broker, topic, values, **config):

@@ -36,14 +36,14 @@ def results(cluster, topic="scored", ids=0):
 
 
 def fail_on(word, classifier):
-    score = classifier.score
+    judge = classifier.judge
 
     def fragile(posts):
-        if any(word in post.text for post in posts):
+        if any(word in text for text in posts.texts):
             raise ValueError("cannot take it")
-        return score(posts)
+        return judge(posts)
 
-    classifier.score = fragile
+    classifier.judge = fragile
 
 
 def raise_on(word):

@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 
 from moodwire.models.cleaning import Cleaning
 from moodwire.models.encoder import Encoder
-from moodwire.models.language import UNDETERMINED, language_of_tag, shipped_detector
+from moodwire.models.language import UNDETERMINED, language_of_tag, names_of, shipped_detector
 from moodwire.models.vocabulary import RESERVED, Vocabulary
 
 # Indices into LABELS.
@@ -37,7 +37,7 @@ def documents_of(texts: Sequence[str], tags: Sequence[str | None]) -> list[Docum
         detector = shipped_detector()
         encoder = Encoder(Cleaning(), Vocabulary(list(RESERVED)), detector)
         evidence = [part for _, part in encoder.chunks([one.text for one in untagged])]
-        detected = detector.decide(np.concatenate(evidence), None)
+        detected = names_of(detector.decide(np.concatenate(evidence), np.zeros(len(untagged), int)))
         for document, language in zip(untagged, detected, strict=True):
             document.language = language
     return documents

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from moodwire.posts.lookup import to_codes
+from moodwire.posts.texts import to_codes
 from moodwire.training.compare.documents import Classes, Document, Stage
 
 Keys = NDArray[np.uint64]

@@ -6,7 +6,6 @@ import json
 from dataclasses import replace
 
 import pytest
-from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from confluent_kafka import Producer, TopicPartition
 from confluent_kafka.admin import AdminClient
 from msgspec import structs
@@ -14,7 +13,7 @@ from msgspec import structs
 from moodwire.posts.errors import MoodwireError
 from moodwire.stream.kafka import connect
 from moodwire.stream.publisher import DeliveryError
-from tests.support.kafka import committed, consume, produce
+from tests.support.kafka import committed, consume, create_topic, produce
 from tests.support.worker import TEXT, eventually, post, raise_on, results, running_worker
 
 
@@ -25,13 +24,6 @@ def send(cluster, records, **config):
 def worker_offsets(cluster):
     group = f"{cluster.settings.topic_prefix}moodwire-worker"
     return committed(cluster.settings.broker, group, cluster.topics.raw)
-
-
-async def create_topic(settings, name, partitions, config=None):
-    admin = AIOKafkaAdminClient(bootstrap_servers=settings.broker)
-    await admin.start()
-    await admin.create_topics([NewTopic(settings.topic_prefix + name, partitions, 1, None, config)])
-    await admin.close()
 
 
 async def test_posts_that_wait_at_a_cold_start_are_all_english(kafka_cluster, tmp_path):
@@ -96,15 +88,15 @@ async def test_a_model_that_raises_on_everything_stops_the_worker(kafka_cluster,
 
 async def test_a_failed_delivery_is_repeated_after_a_restart(kafka_cluster, tmp_path):
     def refuse_result_50(_, publisher):
-        publish = publisher.publish
+        deliver = publisher.send
 
         async def failing(topic, records):
-            if b"50" in dict(records):
+            if b"50" in records.keys:
                 await asyncio.sleep(1.5)  # long enough for a commit to come by
                 raise DeliveryError("refused")
-            await publish(topic, records)
+            await deliver(topic, records)
 
-        publisher.publish = failing
+        publisher.send = failing
 
     send(kafka_cluster, [(b"one partition", post(number)[1]) for number in range(1, 201)])
     options = {"prepare": refuse_result_50, "batch_size": 10}

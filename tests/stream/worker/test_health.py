@@ -16,7 +16,7 @@ async def test_a_model_that_hangs_turns_unhealthy_then_exits(embedded_cluster, t
     release = threading.Event()
 
     def hang(worker, _):
-        worker.classifier.score = lambda posts: release.wait() and []
+        worker.classifier.judge = lambda posts: release.wait() and []
 
     async with running_worker(embedded_cluster, tmp_path, prepare=hang, stall_timeout=5) as worker:
         await eventually(lambda: not worker.health())
@@ -34,7 +34,7 @@ async def test_a_stop_does_not_wait_for_ever(embedded_cluster, tmp_path, monkeyp
     delivering = asyncio.Event()
 
     def never_deliver(_, publisher):
-        publisher.publish = lambda *_: delivering.set() or asyncio.Future()
+        publisher.send = lambda *_: delivering.set() or asyncio.Future()
 
     produce(embedded_cluster.settings.broker, embedded_cluster.topics.raw, [post(1)])
     with pytest.raises(MoodwireError, match="could not finish the last batch"):
