@@ -13,6 +13,7 @@ from tweepy import StreamRule
 from tweepy.asynchronous import AsyncClient, AsyncStreamingClient
 from yarl import URL
 
+from moodwire.posts.bodies import read_up_to
 from moodwire.posts.errors import MoodwireError
 from moodwire.posts.record import BadPostError
 from moodwire.posts.secret import Secret
@@ -29,6 +30,8 @@ _SMALLEST_SEARCH_PAGE = 10
 _STREAM_PATH = "/2/tweets/search/stream"
 _RULES_PATH = f"{_STREAM_PATH}/rules"
 _ANSWER_SECONDS = 60
+# Four times the largest page of posts.
+_LARGEST_ANSWER_BYTES = 20_000_000
 _LONGEST_RESET_SECONDS = 3_600
 
 
@@ -123,7 +126,7 @@ class XApi:
         # tweepy's task returns only when it has swallowed its cancellation.
         raise asyncio.CancelledError
 
-    async def _paid_for(self, request: Awaitable[aiohttp.ClientResponse]) -> Answer:
+    async def _paid_for(self, request: Awaitable["_Read"]) -> Answer:
         answer = await _answer(request)
         self.budget.charge(len(answer.data))
         return answer
@@ -153,6 +156,18 @@ class _OneConnection(AsyncStreamingClient):  # type: ignore[misc]
         raise exception
 
 
+class _Read(Struct):
+    """As much of a response as tweepy uses, whose own reading would have no limit."""
+
+    status: int
+    reason: str | None
+    headers: Mapping[str, str]
+    body: bytes
+
+    async def read(self) -> bytes:
+        return self.body
+
+
 class _Session:
     """Takes the place of tweepy's aiohttp session, to reach our host and raise our errors."""
 
@@ -168,7 +183,7 @@ class _Session:
     @asynccontextmanager
     async def request(
         self, method: str, url: str, params: Mapping[str, str], json: object = None, **_: object
-    ) -> AsyncIterator[aiohttp.ClientResponse]:
+    ) -> AsyncIterator[aiohttp.ClientResponse | _Read]:
         address = self._url / URL(url).path.lstrip("/")
         async with (
             web.session(self._silence_seconds, self._token) as session,
@@ -176,9 +191,16 @@ class _Session:
                 method, address, params=params, json=json, allow_redirects=False
             ) as got,
         ):
-            if not 200 <= got.status < 300:
-                raise self._failure(got, await got.text(errors="replace"))
-            yield got
+            succeeded = 200 <= got.status < 300
+            if succeeded and address.path.endswith(_STREAM_PATH):
+                yield got
+                return
+            body = await read_up_to(got, _LARGEST_ANSWER_BYTES + 1)
+            if not succeeded:
+                raise self._failure(got, body.decode(errors="replace"))
+            if len(body) > _LARGEST_ANSWER_BYTES:
+                raise Interruption("http", f"X's answer is over {_LARGEST_ANSWER_BYTES:,} bytes")
+            yield _Read(got.status, got.reason, got.headers, body)
 
     async def close(self) -> None:
         """Each request has closed its own connection."""
@@ -221,10 +243,10 @@ def _advice(status: int, body: str, streaming: bool) -> str | None:
     return None
 
 
-async def _answer(request: Awaitable[aiohttp.ClientResponse]) -> Answer:
+async def _answer(request: Awaitable[_Read]) -> Answer:
     response = await request
     try:
-        message = parse(await response.text(errors="replace"))
+        message = parse(response.body.decode(errors="replace"))
         return msgspec.convert({key: part for key, part in message.items() if part}, Answer)
     except (BadPostError, msgspec.ValidationError) as error:
         raise Interruption("http", f"X's answer is not the JSON expected: {error}") from None

@@ -32,6 +32,13 @@ async def test_every_page_is_read_and_a_restart_pays_for_none_again(ingesting, f
     assert fake_x.posts_billed == 251
 
 
+async def test_an_answer_past_the_limit_is_not_read_and_is_asked_again(ingesting, fake_x, caplog):
+    fake_x.remember(*posts([1]))
+    fake_x.refuse(SEARCH, 200, {"data": [{"id": "2", "text": "Zorbix"}], "more": "a" * 21_000_000})
+    assert await poll_once(ingesting) == [1]
+    assert "over 20,000,000 bytes" in caplog.text
+
+
 async def test_a_post_of_two_brands_comes_once_and_new_brands_are_followed(ingesting, fake_x):
     fake_x.remember(*posts([1], "Zorbix or Quellon"), *posts([2], "Quellon"))
     async with ingesting("x-search") as run:
