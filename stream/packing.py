@@ -16,7 +16,7 @@ Rows = NDArray[np.intp]
 
 # The most that a batch adds to a record's key and value.
 RECORD_FRAMING_BYTES = 23
-_BATCH_BYTES = 512_000
+_BATCH_BYTES = 900_000
 
 
 class Records(Protocol):

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import repeat
+from itertools import chain, repeat
 from typing import Any
 
 from msgspec import Struct, structs
@@ -88,19 +88,18 @@ class Objects:
 
 @dataclass
 class Structs:
-    """JSON objects that were decoded into structs."""
+    """JSON objects that were decoded into structs, whose fields are `names`."""
 
-    names: Collection[str]
+    names: Sequence[str]
     lines: Sequence[int]
     rows: Sequence[Struct]
 
     @cached_property
-    def _columns(self) -> dict[str, tuple[Any, ...]]:
-        columns = zip(*map(structs.astuple, self.rows), strict=True)
-        return dict(zip(self.names, columns, strict=True))
+    def _cells(self) -> list[Any]:
+        return list(chain.from_iterable(map(structs.astuple, self.rows)))
 
     def column(self, name: str) -> list[Any]:
-        return list(self._columns[name])
+        return self._cells[self.names.index(name) :: len(self.names)]
 
     def record(self, index: int) -> Record:
         fields = structs.asdict(self.rows[index])
