@@ -27,6 +27,8 @@ log = logging.getLogger(__name__)
 FEWEST_TO_LEARN = FEWEST_TO_JUDGE = 15
 _HELD_SHARE = 0.2
 _MOST_UNLABELLED = 5000
+# Comparing thousands of long posts in full would take minutes.
+_CHARACTERS_COMPARED = 300
 
 
 class Lesson(NamedTuple):
@@ -123,7 +125,8 @@ def usable_unlabelled(
     said = serving.predict(texts, [post.lang for post in drawn])
     labels_in = Counter(serving.predict(learned.texts, learned.tags).languages)
     known = len(learned) + len(held)
-    first = first_alike([*learned.texts, *held.texts, *texts])[known:] - known
+    starts = [text[:_CHARACTERS_COMPARED] for text in (*learned.texts, *held.texts, *texts)]
+    first = first_alike(starts)[known:] - known
     return [
         text
         for row, text in enumerate(texts)
