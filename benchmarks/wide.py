@@ -16,10 +16,20 @@ from pathlib import Path
 
 from benchmarks.page import show_table
 from benchmarks.processes import MOODWIRE, as_installed, check_count, megabytes
-from benchmarks.tweets import BRAND_OPTIONS, BRANDS, Tweet, raw_records, real_tweets, write_lines
+from benchmarks.tweets import (
+    BRAND_OPTIONS,
+    BRANDS,
+    Tweet,
+    raw_records,
+    real_tweets,
+    rows_of,
+    write_lines,
+)
 from moodwire.models import Classifier
+from tests.support.review_site import page, review
 
-USUAL_POSTS, USUAL_FILE = 2_000, 10_000
+USUAL_POSTS, USUAL_FILE, USUAL_LABELS = 2_000, 10_000, 3_000
+REVIEWS_ON_A_PAGE = 20
 LONG_POST = 25_000
 
 
@@ -70,15 +80,17 @@ def classifier_table(write: bool) -> None:
     show_table(heading, rows, write)
 
 
-def cost_of(command: list[str], folder: Path) -> str:
+def cost_of(command: list[str], folder: Path, *, may_refuse: bool = False) -> str:
     before, peak, quiet = os.times(), 0.0, subprocess.DEVNULL
     with subprocess.Popen([*MOODWIRE, *command], cwd=folder, stdout=quiet, stderr=quiet) as process:
         while process.poll() is None:
             with suppress(IndexError):  # it has just ended
                 peak = megabytes(process.pid, peak=True)
             time.sleep(0.02)
-    check_count(f"exit status of {command}", process.returncode, 0)
-    return f"{sum(os.times()[2:4]) - sum(before[2:4]):.1f} s, {peak:.0f} MB"
+    refused = may_refuse and process.returncode == 1
+    check_count(f"exit status of {command}", process.returncode, int(refused))
+    seconds = sum(os.times()[2:4]) - sum(before[2:4])
+    return f"{seconds:.1f} s, {peak:.0f} MB{', refused' * refused}"
 
 
 def write_inputs(folder: Path, tweets: list[Tweet]) -> None:
@@ -97,6 +109,8 @@ def command_table(scratch: Path, write: bool) -> None:
         "evaluate labelled.csv": [],
         "run file:posts.jsonl --out scored.jsonl": BRAND_OPTIONS,
         "export": [],
+        "labels queue --count 200": [],
+        "dead-letters list": [],
         "models list": [],
     }
     tweets, sizes = real_tweets(10 * USUAL_FILE, "en_*"), (1, USUAL_FILE, 10 * USUAL_FILE)
@@ -109,17 +123,56 @@ def command_table(scratch: Path, write: bool) -> None:
     show_table(["Command", "1 post", *(f"{size:,} posts" for size in sizes[1:])], rows, write)
 
 
+def write_labelled(folder: Path, tweets: list[Tweet]) -> None:
+    (folder / "pages").mkdir(parents=True)
+    with (folder / "labelled.csv").open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, ["text", "label", "created_at"], extrasaction="ignore")
+        writer.writeheader()
+        writer.writerows(tweets)
+    for first in range(0, len(tweets), REVIEWS_ON_A_PAGE):
+        some = tweets[first : first + REVIEWS_ON_A_PAGE]
+        reviews = [
+            review(tweet["text"], 5 if tweet["label"] == "positive" else 1) for tweet in some
+        ]
+        (folder / "pages" / f"{first}.html").write_text(page(*reviews), "utf-8")
+
+
+def learning_table(scratch: Path, write: bool) -> None:
+    commands = [
+        "import pages --out reviews.jsonl",
+        "labels import labelled.csv",
+        "labels export",
+        "labels status",
+        "retrain labelled.csv --out retrained",
+        "train labelled.csv --epochs 1 --out trained",
+        "models promote trained",
+        "compare labelled.csv --recipe tfidf-logreg --out compared",
+        "study labelled.csv --runs 5 --out studied",
+    ]
+    tweets = [row for row in rows_of("train/en_semeval.jsonl.gz") if row.get("created_at")]
+    sizes, rows = (100, USUAL_LABELS, 10 * USUAL_LABELS), [[f"`{one}`"] for one in commands]
+    for size in sizes:
+        write_labelled(folder := scratch / f"{size}-labels", random.Random(1).sample(tweets, size))
+        as_installed(folder / "state")
+        for row, command in zip(rows, commands, strict=True):
+            may_refuse = command.startswith(("retrain", "study"))
+            row.append(cost_of(command.split(), folder, may_refuse=may_refuse))
+    show_table(["Learning command", *(f"{size:,} labels" for size in sizes)], rows, write)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=["posts", "commands"])
+    parser.add_argument("--only", choices=["posts", "commands", "learning"])
     parser.add_argument("--write", action="store_true", help="refresh docs/speed.md")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         as_installed(Path(scratch))
-        if arguments.only != "commands":
+        if arguments.only in (None, "posts"):
             classifier_table(arguments.write)
-        if arguments.only != "posts":
+        if arguments.only in (None, "commands"):
             command_table(Path(scratch), arguments.write)
+        if arguments.only in (None, "learning"):
+            learning_table(Path(scratch), arguments.write)
 
 
 if __name__ == "__main__":
