@@ -1,10 +1,11 @@
 """Posts to scored records: what the worker, `moodwire score` and Python callers all use."""
 
+import copy
 import os
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple, get_args, overload
+from typing import NamedTuple, Self, get_args, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +18,7 @@ from moodwire.models.verdicts import Sentiments, Verdicts
 from moodwire.posts.brands import Brands
 from moodwire.posts.errors import MoodwireError
 from moodwire.posts.record import LABELS, Post, Scored
-from moodwire.posts.texts import Texts, in_parts, offsets_of, spaced_codes
+from moodwire.posts.texts import Texts, in_parts, offsets_of
 
 # Bounds the working memory, and how long one thread keeps the others waiting.
 POSTS_AT_ONCE = 6_000
@@ -39,17 +40,10 @@ class Packed(NamedTuple):
 def pack(posts: Sequence[Post]) -> Iterator[Packed]:
     """In parts that are small enough to judge at once."""
     texts = [post.text for post in posts]
-    offsets = offsets_of(texts)
-    for rows in in_parts(offsets, CHARACTERS_AT_ONCE, POSTS_AT_ONCE):
-        some = posts[rows]
-        yield Packed(
-            rows,
-            Texts(
-                spaced_codes(texts[rows]), offsets[rows.start : rows.stop + 1] - offsets[rows.start]
-            ),
-            languages_of_tags([post.lang for post in some]),
-            np.array([post.repost for post in some], bool),
-        )
+    for rows in in_parts(offsets_of(texts), CHARACTERS_AT_ONCE, POSTS_AT_ONCE):
+        tagged = languages_of_tags([post.lang for post in posts[rows]])
+        reposts = np.array([post.repost for post in posts[rows]], bool)
+        yield Packed(rows, Texts.of(texts[rows]), tagged, reposts)
 
 
 class Classifier:
@@ -123,17 +117,19 @@ class Classifier:
 
     def score(self, posts: Sequence[Post]) -> list[Scored]:
         """A record for each post, in order, all by one model and one set of brands."""
-        predictor, brands = self._predictor, self._brands
+        steady = self.as_now()
         records: list[Scored] = []
         try:
             for part in pack(posts):
-                with self._turn:
-                    verdicts = _judge(part, predictor, brands)
-                records += verdicts.records(posts[part.rows])
+                records += steady.judge(part).records(posts[part.rows])
         except (TypeError, AttributeError):
             _check_types(posts)
             raise
         return records
+
+    def as_now(self) -> Self:
+        """This classifier, as it stays whatever is swapped later."""
+        return copy.copy(self)
 
     def judge(self, posts: Packed) -> Verdicts:
         """As `score`, for a caller that needs no records."""

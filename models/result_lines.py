@@ -17,15 +17,16 @@ from moodwire.models.predictor import SKIP_REASONS
 from moodwire.models.verdicts import STEPS, Numbers, Verdicts
 from moodwire.posts.memory import copy_bytes
 from moodwire.posts.record import LABELS, RECORD_FORMAT, encode
-from moodwire.posts.texts import Offsets
+from moodwire.posts.texts import LINE_END, Offsets
 
 Bytes = NDArray[np.uint8]
+Order = NDArray[np.int32]  # numbers of snippets
 
 # In place of a snippet's number: the next stretch of the posts' own JSON.
 _FROM_POST = -1
 # Neither can occur inside a JSON string, where a quote has a backslash before it.
 _LANG, _AFTER_LANG = (np.frombuffer(name, np.uint8) for name in (b',"lang":', b',"author_id":'))
-_COMMA, _LINE_END = b",\n"
+_COMMA = ord(",")
 
 
 class Lines(NamedTuple):
@@ -46,7 +47,7 @@ class Lines(NamedTuple):
 def result_lines(posts: bytes, verdicts: Verdicts) -> Lines:
     """`posts` is what `encode_lines` gave for the posts that were judged."""
     snippets, encoded = _snippets(verdicts.model, verdicts.brand_names), np.frombuffer(posts, "B")
-    ends = np.flatnonzero(encoded == _LINE_END)
+    ends = np.flatnonzero(encoded == LINE_END)
     if len(ends) != len(verdicts.skipped):
         raise ValueError("these are not the posts that were judged")
     stretches = _stretches(encoded, ends)
@@ -84,8 +85,8 @@ class _Snippets:
         self.text = np.frombuffer(b"".join(snippets), np.uint8)
         self.offsets = np.cumsum([0, *map(len, snippets)])
 
-    def order(self, verdicts: Verdicts) -> Numbers:
-        """The numbers of the snippets that spell these results."""
+    def order(self, verdicts: Verdicts) -> Order:
+        """The snippets that spell these results."""
         labels, scores, probabilities = verdicts.of_posts
         negative, neutral, positive = self._zero + probabilities.T
         post = _FROM_POST, self._language + verdicts.languages, _FROM_POST
@@ -101,10 +102,15 @@ class _Snippets:
         if not len(verdicts.matches):
             return rows.ravel()
         brands = self._brand_rows(verdicts)
-        places = (verdicts.matches[:, 0] + 1) * rows.shape[1] - len(ending)
-        return np.insert(rows.ravel(), places.repeat(brands.shape[1]), brands.ravel())
+        # For each post: so many snippets before its brands, so many of those, and so many after.
+        runs = np.bincount(verdicts.matches[:, 0], minlength=len(rows)) * brands.shape[1]
+        lengths = _rows(len(rows), rows.shape[1] - len(ending), runs, len(ending))
+        of_brand = np.tile([False, True, False], len(rows)).repeat(lengths.ravel())
+        order = np.empty(len(of_brand), np.int32)
+        order[of_brand], order[~of_brand] = brands.ravel(), rows.ravel()
+        return order
 
-    def _brand_rows(self, verdicts: Verdicts) -> Numbers:
+    def _brand_rows(self, verdicts: Verdicts) -> Order:
         posts, brands = verdicts.matches.T[:2]
         skipped = verdicts.skipped[posts] > 0
         return _rows(
@@ -119,8 +125,8 @@ class _Snippets:
 _snippets = functools.lru_cache(maxsize=1)(_Snippets)
 
 
-def _rows(count: int, *columns: int | Numbers) -> Numbers:
-    rows = np.empty((count, len(columns)), np.int64)
+def _rows(count: int, *columns: int | Numbers) -> Order:
+    rows = np.empty((count, len(columns)), np.int32)
     for place, column in enumerate(columns):
         rows[:, place] = column
     return rows
@@ -154,7 +160,7 @@ def _find_last(text: Bytes, wanted: Bytes, before: int) -> int:
 
 @njit(cache=True, nogil=True)
 def _join(
-    order: Numbers, snippets: Bytes, offsets: Numbers, posts: Bytes, stretches: Numbers
+    order: Order, snippets: Bytes, offsets: Numbers, posts: Bytes, stretches: Numbers
 ) -> tuple[Bytes, Offsets]:
     size = (stretches[:, 1] - stretches[:, 0]).sum()
     for number in order:

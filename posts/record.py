@@ -96,7 +96,7 @@ class _LoosePost(Post, gc=False):
 
 encode = msgspec.json.Encoder().encode
 encode_lines = msgspec.json.Encoder().encode_lines
-decode_result = msgspec.json.Decoder(Scored).decode
+decode_scored = msgspec.json.Decoder(Scored).decode
 _decode_exact = msgspec.json.Decoder(Post).decode
 _decode_loose = msgspec.json.Decoder(_LoosePost).decode
 

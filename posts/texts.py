@@ -21,7 +21,7 @@ class Texts(Sequence[str]):
     def of(texts: Sequence[str]) -> "Texts":
         if isinstance(texts, Texts):
             return texts
-        return Texts(spaced_codes(texts), offsets_of(texts))
+        return Texts(to_codes(" ".join([*texts, ""])), offsets_of(texts))
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -46,10 +46,6 @@ def to_codes(text: str) -> Codes:
 
 def from_codes(codes: Codes) -> str:
     return codes.tobytes().decode("utf-32-le", "surrogatepass")
-
-
-def spaced_codes(texts: Sequence[str]) -> Codes:
-    return to_codes(" ".join([*texts, ""]))
 
 
 def offsets_of(texts: Sequence[str]) -> Offsets:

@@ -7,7 +7,7 @@ over aborted transactions. This builds on its private API.
 from collections import OrderedDict
 from collections.abc import Iterator
 from functools import partial
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
@@ -33,7 +33,7 @@ class Fetched(Struct, gc=False):
 
 
 class LeanConsumer(AIOKafkaConsumer):  # type: ignore[misc]
-    """`getmany` gives `Fetched` records. After many bytes, it gives none until `make_room`."""
+    """Only `getmany` reads. It gives `Fetched` records, and after many bytes awaits `make_room`."""
 
     def __init__(self, **options: Any) -> None:
         limit_unpacking()
@@ -56,66 +56,63 @@ class _Answers(OrderedDict[TopicPartition, Any]):
 
     def __setitem__(self, origin: TopicPartition, answer: Any) -> None:
         if isinstance(answer, FetchResult):
-            answer._partition_records = _Records(origin, answer._partition_records)
-            answer.getall = partial(self._take, answer)
+            answer._partition_records = _Records(origin, answer._partition_records, self)
+            answer.getall = partial(_take, answer)
         super().__setitem__(origin, answer)
 
-    def _take(self, answer: FetchResult, most: int) -> list[Fetched]:
-        taken: list[Fetched] = []
-        if not answer.check_assignment(answer._topic_partition):
-            return taken
-        while answer.has_more() and len(taken) < most and self.room > 0:
-            records: _Records = answer._partition_records
-            some = records.take(most - len(taken))
-            answer._update_position()
-            if some is None:
-                answer._partition_records = None
-            elif some and some[0].fault:
-                taken += some
-                self.room = 0  # the attempt took time, and the next batch may be alike
-            else:
-                taken += some
-                if records.is_compressed:
-                    self.room -= sum([len(r.key or b"") + len(r.value or b"") for r in some])
-        return taken
+
+def _take(answer: FetchResult, most: int) -> list[Fetched]:
+    if not answer.check_assignment(answer._topic_partition):
+        return []
+    records: _Records = answer._partition_records
+    taken = records.take(most)
+    answer._update_position()
+    if records.ended:
+        answer._partition_records = None
+    return taken
 
 
 class _Records:
     """One partition's answer, in place of aiokafka's `PartitionRecords`."""
 
-    def __init__(self, origin: TopicPartition, theirs: Any) -> None:
+    def __init__(self, origin: TopicPartition, theirs: Any, answers: _Answers) -> None:
         self.next_fetch_offset: int = theirs.next_fetch_offset
-        self.is_compressed = False
-        self._origin, self._batches = origin, theirs
-        self._in_hand: Iterator[Fetched] | None = None
+        self.ended = False
+        self._theirs, self._answers = theirs, answers
         theirs._records = _WholeBatches(theirs._records)
         theirs._consumer_record = lambda _, whole: whole.batch
+        self._unpacked = self._unpack(*origin)
 
-    def take(self, most: int) -> list[Fetched] | None:
-        """The next records of one batch, or None after the last batch."""
-        if self._in_hand is None:
-            if (batch := next(self._batches, None)) is None:
-                self.next_fetch_offset = self._batches.next_fetch_offset
-                return None
+    def take(self, most: int) -> list[Fetched]:
+        taken: list[Any] = list(islice(takewhile(bool, self._unpacked), most))
+        if self.ended:
+            self.next_fetch_offset = self._theirs.next_fetch_offset
+        elif taken:
+            self.next_fetch_offset = taken[-1].offset + 1
+        return taken
+
+    def _unpack(self, topic: str, partition: int) -> Iterator[Fetched | None]:
+        """None stands for a lack of room."""
+        answers, start = self._answers, self.next_fetch_offset
+        for batch in self._theirs:
+            while answers.room <= 0:
+                yield None
             # The oldest formats do not say.
-            self.is_compressed = bool(getattr(batch, "compression_type", True))
-            self._in_hand = _unpack(batch, self._origin, self.next_fetch_offset)
-        some = list(islice(self._in_hand, most))
-        if len(some) == most:
-            self.next_fetch_offset = some[-1].offset + 1
-        else:
-            self._in_hand, self.next_fetch_offset = None, self._batches.next_fetch_offset
-        return some
-
-
-def _unpack(batch: Any, origin: TopicPartition, start: int) -> Iterator[Fetched]:
-    topic, partition = origin
-    try:
-        for record in batch:
-            if (offset := record.offset) >= start:
-                yield Fetched(topic, partition, offset, record.timestamp, record.key, record.value)
-    except UnpackingError as error:
-        yield Fetched(topic, partition, batch.next_offset - 1, None, None, None, str(error))
+            is_compressed = getattr(batch, "compression_type", True)
+            try:
+                for record in batch:
+                    if (offset := record.offset) >= start:
+                        key, value = record.key, record.value
+                        if is_compressed:
+                            answers.room -= len(key or b"") + len(value or b"")
+                        yield Fetched(topic, partition, offset, record.timestamp, key, value)
+            except UnpackingError as error:
+                answers.room = 0  # the attempt took time, and the next batch may be alike
+                last = batch.next_offset - 1
+                fault = f"offsets {start} to {last} were not read: their batch {error}"
+                yield Fetched(topic, partition, last, None, None, None, fault)
+            start = batch.next_offset
+        self.ended = True
 
 
 class _WholeBatches:
@@ -130,11 +127,13 @@ class _WholeBatches:
 
 
 class _Whole:
-    def __init__(self, batch: Any) -> None:
-        self.batch, self.offset = batch, batch.next_offset - 1
+    is_control_batch = False
 
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.batch, name)
+    def __init__(self, batch: Any) -> None:
+        self.batch, self.validate_crc = batch, batch.validate_crc
+        self.producer_id, self.is_transactional = batch.producer_id, batch.is_transactional
+        self.base_offset, self.next_offset = getattr(batch, "base_offset", None), batch.next_offset
+        self.offset = self.next_offset - 1
 
     def __iter__(self) -> Iterator["_Whole"]:
-        yield self
+        return iter((self,))

@@ -3,22 +3,24 @@
 Snappy needs none: its format stops near 21 times the packed size.
 """
 
-import mmap
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import cramjam
+import numpy as np
 from aiokafka.record.default_records import DefaultRecordBatch
 from aiokafka.record.legacy_records import LegacyRecordBatch
 
 # Producers fill a batch with about 1 MB, and posts compress about four times.
 MAX_UNPACKED_BYTES = 64_000_000
+_USUAL_RATIO = 16
 
 
 class UnpackingError(Exception):
-    """The message is the reason, fit for a dead letter."""
+    """The message says what is wrong with the batch."""
 
 
 def limit_unpacking() -> None:
@@ -30,12 +32,9 @@ def limit_unpacking() -> None:
 
 
 def _unpack(into: Callable[[Any, Any], int], packed: memoryview) -> bytes:
-    # Pages that are never written take no memory.
-    with mmap.mmap(-1, MAX_UNPACKED_BYTES, access=mmap.ACCESS_COPY) as room:
-        try:
-            return room[: into(packed, room)]
-        except cramjam.DecompressionError:
-            raise UnpackingError(
-                f"the batch that ends here is damaged, or unpacks to over {MAX_UNPACKED_BYTES:,} "
-                "bytes; none of its records was read"
-            ) from None
+    # Pages that are never written take no memory, but asking for many takes time.
+    for size in min(_USUAL_RATIO * len(packed), MAX_UNPACKED_BYTES), MAX_UNPACKED_BYTES:
+        room = np.empty(size, np.uint8)
+        with suppress(cramjam.DecompressionError):
+            return room[: into(packed, room)].tobytes()
+    raise UnpackingError(f"is damaged, or unpacks to over {MAX_UNPACKED_BYTES:,} bytes")

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from moodwire.posts.record import RECORD_FORMAT, DeadLetter, Deletion
+from moodwire.posts.record import RECORD_FORMAT, DeadLetter, Deletion, decode_scored
 from moodwire.stream.lean_records import Fetched
-from moodwire.stream.monitor.entry import Entry, decode_scored, place
+from moodwire.stream.monitor.entry import Entry, place
 from moodwire.stream.topics import Topics
 
 

@@ -4,11 +4,10 @@ from functools import lru_cache
 from hashlib import blake2b
 from typing import Any
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from moodwire.posts.record import BrandSentiment, Scored
+from moodwire.posts.record import BrandSentiment, Scored, decode_scored
 from moodwire.stream.monitor.counts import Category
 
 # A key is a post's second, then a serial number. So the posts, and each word's list in the search
@@ -21,8 +20,6 @@ FILE_SOURCE = "file"
 # Before 1990, a time is some program's zero.
 _EARLIEST = 631_152_000
 _CLOCK_SKEW_SECONDS = 300
-
-decode_scored = msgspec.json.Decoder(Scored).decode
 
 
 class Entry(Struct, gc=False):

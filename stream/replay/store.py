@@ -12,7 +12,7 @@ import msgspec
 
 from moodwire.models.classifier import Classifier
 from moodwire.posts.errors import MoodwireError
-from moodwire.posts.record import DeadLetter, Scored, decode_result
+from moodwire.posts.record import DeadLetter, Scored, decode_scored
 from moodwire.stream.lean_records import Fetched
 from moodwire.stream.monitor.batch import Batch
 from moodwire.stream.monitor.database import among, explained, reading, transaction
@@ -68,6 +68,6 @@ def _score(
         if post_in(letter)
     ]
     outcome = score_batch(records, classifier, largest=sys.maxsize)
-    results = [decode_result(line) for line in outcome.results.lines.text.tobytes().splitlines()]
+    results = [decode_scored(line) for line in outcome.results.lines.text.tobytes().splitlines()]
     refused = {refusal.record.key for refusal in outcome.refusals}
     return results, [r.key.decode() for r in records if r.key and r.key not in refused]

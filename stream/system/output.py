@@ -6,7 +6,7 @@ import logging
 from pathlib import Path
 
 from moodwire.posts.files.output import Output
-from moodwire.posts.record import decode_result
+from moodwire.posts.record import decode_scored
 from moodwire.stream.kafka import Cluster
 from moodwire.stream.lean_records import Fetched
 from moodwire.stream.reader import Reader
@@ -39,7 +39,7 @@ class Copier:
         results = []
         for record in records:
             try:
-                results.append(decode_result(record.value or b""))
+                results.append(decode_scored(record.value or b""))
             except (ValueError, RecursionError) as error:
                 log.warning(
                     "Offset %d of %s is no result: %r",

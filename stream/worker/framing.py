@@ -18,6 +18,8 @@ from moodwire.posts.texts import Offsets, offsets_from
 from moodwire.stream.packing import RECORD_FRAMING_BYTES, Record, Rows
 
 _MAGIC, _NO_ATTRIBUTES, _UNSET = 2, 0, -1
+# A record has no attributes and no time of its own before its key, and no headers after its value.
+_ZEROS_BEFORE, _ZEROS_AFTER = 2, 1
 _HEADER_BYTES = Layout.HEADER_STRUCT.size
 
 
@@ -69,18 +71,25 @@ class _Batch(BatchBuilder):  # type: ignore[misc]
 def _frame(
     rows: Rows, keys: Bytes, key_offsets: Offsets, lines: Bytes, offsets: Offsets, batch: Bytes
 ) -> int:
-    """Write the records after the batch's header, and return where they end."""
+    """Write the records after the header of a batch of zeros, and return where they end."""
     at = int(np.int64(_HEADER_BYTES))  # a literal would compile the helpers twice
     for number, row in enumerate(rows):
         key, value = key_offsets[row + 1] - key_offsets[row], offsets[row + 1] - offsets[row] - 1
-        # Three bytes stay zero: the attributes, the time since the first record, and the headers.
-        size = 3 + _varint_size(number) + _varint_size(key) + key + _varint_size(value) + value
-        at = _write_varint(batch, at, size) + 2
+        size = (
+            _ZEROS_BEFORE
+            + _ZEROS_AFTER
+            + _varint_size(number)
+            + _varint_size(key)
+            + key
+            + _varint_size(value)
+            + value
+        )
+        at = _write_varint(batch, at, size) + _ZEROS_BEFORE
         at = _write_varint(batch, _write_varint(batch, at, number), key)
         copy_bytes(batch.ctypes.data + at, keys.ctypes.data + key_offsets[row], key)
         at = _write_varint(batch, at + key, value)
         copy_bytes(batch.ctypes.data + at, lines.ctypes.data + offsets[row], value)
-        at += value + 1
+        at += value + _ZEROS_AFTER
     return at
 
 

@@ -80,7 +80,7 @@ class _Part(NamedTuple):
 
 def score_batch(batch: Sequence[Fetched], classifier: Classifier, largest: int) -> Outcome:
     """`largest` is the most bytes that the output topic takes in a record."""
-    scoring = _Scoring(classifier, largest)
+    scoring = _Scoring(classifier.as_now(), largest)
     sizes = np.array([len(record.value or b"") for record in batch], np.int64)
     for rows in in_parts(offsets_from(sizes), CHARACTERS_AT_ONCE, POSTS_AT_ONCE):
         scoring.take(batch[rows])

@@ -12,7 +12,7 @@ from prometheus_client import CollectorRegistry
 from moodwire.models.settings import ModelSettings
 from moodwire.posts.brands import LiveBrands
 from moodwire.posts.errors import MoodwireError
-from moodwire.posts.record import Scored, decode_result
+from moodwire.posts.record import Scored, decode_scored
 from moodwire.stream.publisher import Publisher
 from moodwire.stream.reader import Reader
 from moodwire.stream.settings.worker import WorkerSettings
@@ -58,7 +58,7 @@ class Worker:
 
     @property
     def latest(self) -> list[Scored]:
-        return list(map(decode_result, self._latest.copy()))
+        return list(map(decode_scored, self._latest.copy()))
 
     def health(self) -> str | None:
         return self._watchdog.health()

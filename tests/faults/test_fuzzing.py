@@ -16,7 +16,7 @@ import pytest
 from moodwire.models.artifact import read_model
 from moodwire.models.classifier import Classifier
 from moodwire.posts.errors import MoodwireError
-from moodwire.posts.record import BadPostError, decode_post, decode_result, encode
+from moodwire.posts.record import BadPostError, decode_post, decode_scored, encode
 from moodwire.posts.reviews.page import Page
 from moodwire.posts.wire import bluesky, x
 from moodwire.stream.lean_records import Fetched
@@ -66,7 +66,7 @@ def test_every_raw_record_gives_a_result_or_a_dead_letter(sample_model):
     assert {refusal.cause for refusal in outcome.refusals} == {"invalid"}
     assert all(refusal.dead_letter(10**6) for refusal in outcome.refusals)
     assert len(results) > 100
-    assert all(encode(decode_result(result)) == result for result in results)
+    assert all(encode(decode_scored(result)) == result for result in results)
 
 
 @pytest.mark.parametrize("topic", ["tweets.scored", "tweets.deleted", "tweets.dead"])

@@ -181,6 +181,13 @@ def test_model_and_brands_swap_independently(make_model, tmp_path):
     assert [brand.name for brand in after.brands] == ["time"]
 
 
+def test_a_classifier_as_it_is_now_ignores_later_swaps():
+    classifier = Classifier(brands=BRANDS)
+    steady = classifier.as_now()
+    classifier.use_brands({})
+    assert [len(each("Zorbix is late").brands) for each in (steady, classifier)] == [1, 0]
+
+
 def test_the_default_model_is_the_one_that_serves(make_model, tmp_path):
     version = Registry(tmp_path / "data").promote(make_model("promoted", 2))
     assert Classifier().version == Classifier(version).version == version

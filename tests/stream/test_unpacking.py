@@ -38,7 +38,8 @@ async def test_a_batch_past_the_limit_is_one_dead_letter(
     assert sorted(result["id"] for result in results(cluster)) == ["1", "2", "4"]
     [letter] = results(cluster, "dead")
     assert (letter["offset"], letter["value"]) == (2, None)
-    assert "unpacks to over 500,000 bytes" in letter["reason"]
+    assert letter["reason"].startswith("offsets 2 to 2 were not read")
+    assert letter["reason"].endswith("unpacks to over 500,000 bytes")
     group = f"{kafka_settings.topic_prefix}moodwire-worker"
     assert committed(kafka_settings.broker, group, cluster.topics.raw) == 4
 

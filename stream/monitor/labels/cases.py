@@ -13,10 +13,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from moodwire.posts.files.cells import is_made_up, is_rounded
-from moodwire.posts.record import BrandSentiment, Label, Post, Scored, encode
+from moodwire.posts.record import BrandSentiment, Label, Post, Scored, decode_scored, encode
 from moodwire.stream.monitor import namesakes
 from moodwire.stream.monitor.database import among, blank
-from moodwire.stream.monitor.entry import Entry, decode_scored, version
+from moodwire.stream.monitor.entry import Entry, version
 from moodwire.stream.monitor.words import fold
 
 # The id that a post came with, and the digest of its words.
