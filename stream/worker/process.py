@@ -17,13 +17,20 @@ _SECONDS_TO_EXIT = 5
 # mallopt's numbers: blocks past a batch's size go straight back, and threads share one heap.
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 _MALLOC_SETTINGS = {_M_TRIM_THRESHOLD: 12 << 20, _M_MMAP_THRESHOLD: 3 << 20, _M_ARENA_MAX: 1}
+_GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+
+
+def return_free_memory() -> None:
+    """Gaps in the heap stay with the process until it asks for this."""
+    if _GLIBC:
+        _GLIBC.malloc_trim(0)
 
 
 def run_process(main: Coroutine[Any, Any, None]) -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    if platform.libc_ver()[0] == "glibc":
+    if _GLIBC:
         for setting in _MALLOC_SETTINGS.items():
-            ctypes.CDLL(None).mallopt(*setting)
+            _GLIBC.mallopt(*setting)
     with asyncio.Runner() as runner:
         try:
             runner.run(main)

@@ -11,6 +11,7 @@ from moodwire.models.settings import ModelSettings
 from moodwire.posts.brands import LiveBrands
 from moodwire.posts.errors import MoodwireError
 from moodwire.stream.worker.metrics import WorkerMetrics
+from moodwire.stream.worker.process import return_free_memory
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +50,9 @@ class Reloader:
             folder = self._registry.resolve(self._wanted)
             state = _fingerprint(folder)
             if state != self._tried:
+                return_free_memory()  # two models are about to be in it
                 self.classifier.use_model(folder)
+                return_free_memory()
                 self._metrics.serve(self.classifier)
                 self._metrics.reloads.labels("model", "loaded").inc()
                 log.info("Now serving model %s", self.classifier.version)
