@@ -27,7 +27,7 @@ class CsvWriter:
         # Excel needs the byte order mark to read UTF-8; a program at the end of a pipe does not.
         if stream.seekable():
             stream.write("\ufeff")
-        csv.writer(stream).writerow(map(_cell, header))
+        csv.writer(stream).writerow(_column(header))
         # With all text quoted, a spreadsheet that splits on semicolons finds no cell in a post.
         self._writer = csv.writer(stream, quoting=csv.QUOTE_NONNUMERIC)
 
@@ -45,17 +45,10 @@ def unguard(cell: str) -> str:
 
 def _column(values: Sequence[object]) -> Iterable[object]:
     """Most columns hold numbers, or a few words over and over, and need no work for each cell."""
-    changed: dict[object, object] = {
-        value: cell
-        for value in set(values)
-        if isinstance(value, (str, datetime)) and (cell := _cell(value)) is not value
-    }
+    distinct = set(values)
+    texts = [value for value in distinct if isinstance(value, str)]
+    changed: dict[object, str] = {text: "'" + text for text in filter(_needs_guard, texts)}
+    if len(texts) < len(distinct):
+        times = [value for value in distinct if isinstance(value, datetime)]
+        changed |= {time: time.isoformat().replace("+00:00", "Z") for time in times}
     return map(changed.get, values, values) if changed else values
-
-
-def _cell(value: object) -> object:
-    if isinstance(value, str):
-        return "'" + value if _needs_guard(value) else value
-    if isinstance(value, datetime):
-        return value.isoformat().replace("+00:00", "Z")
-    return value
