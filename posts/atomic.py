@@ -3,12 +3,14 @@
 import os
 import shutil
 import sys
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 _LEFTOVERS = f".*.{'[0-9a-f]' * 32}.partial"
+_TRIES_TO_LOCK = 10
 
 
 def write_in_one_step(path: Path, content: bytes) -> None:
@@ -56,7 +58,12 @@ def _writing_in(folder: Path) -> Iterator[None]:
                     fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                     for path in folder.glob(_LEFTOVERS):
                         _remove(path)
-                fcntl.flock(lock, fcntl.LOCK_SH)
+                # Clearing takes a moment. A longer hold is some other program's, such as `flock`.
+                for _ in range(_TRIES_TO_LOCK):
+                    with suppress(BlockingIOError):
+                        fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+                        break
+                    time.sleep(0.05)
         yield
 
 

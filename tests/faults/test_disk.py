@@ -82,3 +82,11 @@ async def test_a_monitor_whose_disk_fills_exits_and_loses_nothing(kafka_cluster,
 
     async with Publisher(kafka_cluster) as publisher, running_monitor(publisher, data):
         await eventually(lambda: stored_ids() == list(range(3000)))
+
+
+def test_a_write_goes_on_while_another_program_locks_the_folder(tmp_path):
+    lock = os.open(tmp_path, os.O_RDONLY)
+    fcntl.flock(lock, fcntl.LOCK_EX)
+    write_in_one_step(tmp_path / "labels.csv", b"whole")
+    os.close(lock)
+    assert (tmp_path / "labels.csv").read_bytes() == b"whole"
