@@ -14,7 +14,7 @@ from moodwire.posts.files.labels import number_scale, parse_label, parse_label_m
 from moodwire.posts.files.reader import Row, read_cells, read_rows
 from moodwire.posts.files.settings import ReadSettings
 from moodwire.posts.record import Label, Post
-from moodwire.posts.wire.x import SOURCE
+from moodwire.posts.wire.x import is_source
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +24,11 @@ _PAIR = re.compile(r"""[\s{,]{0,20}["'“”]?([0-9]{1,19})["'“”]?[\s:]{1,20
 _JSON_POST = re.compile(r'\{\s*"?[A-Za-z_]')
 _HEADER_ROWS = 10
 # Of a post since November 2010.
-_SHORTEST_MODERN_ID = 15
+_SHORTEST_MODERN_ID, _LONGEST_ID = 15, 19
+# Such an id starts with the time of its post. A file's time may be in any zone, or a bare date.
+_FIRST_MILLISECOND, _BITS_AFTER_TIME, _SECONDS_OF_DOUBT = 1_288_834_974_657, 22, 2 * 86_400
+# Older exports give the app as the source: "Twitter for iPhone".
+_NAMES_X = re.compile(r"^file$|twitter|tweet|\bx\b", re.IGNORECASE)
 
 
 class _Entry(NamedTuple):
@@ -109,16 +113,24 @@ def _entries_of_posts(path: Path, options: ReadSettings) -> Iterator[_Entry]:
         else:
             others += 1
     if others:
-        log.warning("%s: posts passed over, as not from X by their source or id: %d", path, others)
+        log.warning(
+            "%s: posts passed over, as not from X by their source, id and time: %d; "
+            "if they are, set their source to x",
+            *(path, others),
+        )
 
 
 def _is_from_x(post: Post) -> bool:
     """X would say that a ticket's or a row's number is gone, and the post would be deleted."""
-    source = (post.source or "file").lower()
-    # Older exports give the app as the source: "Twitter for iPhone".
-    if source == "file" or "twitter" in source or "tweet" in source:
-        return source == "twitter" or len(post.id) >= _SHORTEST_MODERN_ID
-    return source == SOURCE
+    if is_source(post.source):
+        return True
+    if not (post.id.isdecimal() and _SHORTEST_MODERN_ID <= len(post.id) <= _LONGEST_ID):
+        return False
+    if post.created_at:
+        made = _FIRST_MILLISECOND + (int(post.id) >> _BITS_AFTER_TIME)
+        if abs(made / 1000 - post.created_at.timestamp()) < _SECONDS_OF_DOUBT:
+            return True
+    return bool(_NAMES_X.search(post.source or "file"))
 
 
 def _entries_of_row(line: int, cells: list[str], roles: dict[str, int]) -> Iterator[_Entry]:

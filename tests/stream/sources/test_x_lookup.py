@@ -72,6 +72,16 @@ def test_an_export_gives_only_the_ids_from_x():
     assert read_ids(path, ReadSettings()) == ["1", A, B]
 
 
+def test_a_post_from_any_app_is_xs_if_its_id_holds_its_time():
+    rows = [
+        {"id": "1377650090978992001", "source": "Sprinklr", "created_at": "2021-04-01"},
+        {"id": "1377650090978992002", "source": "X for iPhone"},
+        {"id": "1377650090978992003", "source": "discord", "created_at": "2025-05-29"},
+    ]
+    path = saved("\n".join(json.dumps(row | {"text": "a"}) for row in rows), "export.jsonl")
+    assert read_ids(path, ReadSettings()) == [row["id"] for row in rows[:2]]
+
+
 def test_a_list_whose_ids_a_spreadsheet_has_zeroed_is_refused():
     path = saved("".join(f"13776500909789{n}0000,positive\n" for n in range(3)))
     with pytest.raises(MoodwireError, match="every id was rounded by a spreadsheet"):
