@@ -1,7 +1,8 @@
 """Questions to the store, for the console, the alerts and `moodwire export` alike."""
 
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from itertools import islice
 
@@ -16,9 +17,7 @@ END_OF_TIME = (1 << 63 - SERIAL_BITS) - 1
 MOST_SEARCH_WORDS = 20
 
 _SUMS = ", ".join(f"sum({name})" for name in Counts._fields)
-_MATCHING = (
-    f"SELECT {COLUMNS} FROM search CROSS JOIN {TABLES} WHERE key = search.rowid AND search MATCH ?"
-)
+_MATCHING = f"FROM search CROSS JOIN {TABLES} WHERE key = search.rowid AND search MATCH ?"
 
 
 @dataclass(frozen=True)
@@ -75,7 +74,7 @@ def find(
     )
     match = " AND ".join([f"({' OR '.join(facets)})", *set(checksums(search).split())])
     rows = db.execute(
-        f"{_MATCHING} AND search.rowid >= ? AND search.rowid < ? "
+        f"SELECT {COLUMNS} {_MATCHING} AND search.rowid >= ? AND search.rowid < ? "
         f"ORDER BY search.rowid {'DESC' if newest_first else 'ASC'}",
         (match, start, min(end, before_key)),
     )
@@ -85,11 +84,15 @@ def find(
     )
 
 
-def with_words(db: sqlite3.Connection, text: str, most: int) -> list[Entry]:
-    """The newest posts, of any brand, that may hold all the words of this text."""
+def with_words(
+    db: sqlite3.Connection, text: str, may_be: Callable[[str], bool], most: int
+) -> list[Entry]:
+    """The newest posts, of any brand, that may hold all these words and whose id `may_be` it."""
     terms = " AND ".join(checksums(fold(text)).split()[:MOST_SEARCH_WORDS])
-    sql = f"{_MATCHING} ORDER BY search.rowid DESC LIMIT ?"
-    return list(map(from_row, db.execute(sql, (terms, most)))) if terms else []
+    sql = f"SELECT id, {COLUMNS} {_MATCHING} ORDER BY search.rowid DESC"
+    with closing(db.cursor()) as cursor:
+        rows = cursor.execute(sql, (terms,)) if terms else ()
+        return [from_row(row[1:]) for row in islice((r for r in rows if may_be(r[0])), most)]
 
 
 def newest_judged(db: sqlite3.Connection, most: int) -> Iterator[Entry]:

@@ -7,8 +7,9 @@ import pytest
 from click.testing import CliRunner
 
 from moodwire.cli.commands.labels import labels
+from moodwire.posts.files.cells import made_up_id
 from moodwire.stream.monitor.database import DAY
-from moodwire.stream.monitor.labels import cases
+from moodwire.stream.monitor.labels import cases, linking
 from tests.support.monitor import NOON, add, scored, stored_posts, vote
 
 ID = 1377650090978992134
@@ -92,3 +93,45 @@ def test_a_label_follows_a_row_that_was_renamed(monitor_store, label_first, writ
     assert not holds_text(monitor_store)
     left = [case.post for case in cases.latest(monitor_store.db)]
     assert left == ([] if deleted == "7" else [first])
+
+
+@pytest.mark.parametrize("label_first", [False, True])
+def test_a_delete_reaches_a_renamed_row_whose_words_were_retyped(monitor_store, label_first):
+    renamed = f"7~{cases.digest(TEXT)}"
+    add(monitor_store, scored(7, text="the first file's", source="file"))
+    add(monitor_store, scored(7, text=TEXT, source="file"))
+    if label_first:
+        assert "1 new" in take_in((renamed, "confidential cream"))
+    add(monitor_store, deleted=[renamed])
+    assert "1 left out" in take_in((renamed, "confidential cream"))
+    assert not holds_text(monitor_store)
+
+
+def test_a_delete_spares_the_label_of_another_post_with_the_same_words(monitor_store):
+    survey = scored(made_up_id("0" * 12, 1, "Thank you!"), text="Thank you!", source="file")
+    add(monitor_store, survey, scored(ID, text="thank you"))
+    vote(monitor_store, survey, "negative")
+    add(monitor_store, deleted=[str(ID)])
+    assert [case.post.id for case in cases.latest(monitor_store.db)] == [survey.id]
+
+
+def test_a_rounded_id_finds_a_post_that_was_read_with_one(monitor_store):
+    add(monitor_store, scored(made_up_id("0" * 12, 1, TEXT), text=TEXT, source="file"))
+    assert "1 new" in take_in((ROUNDED[0], TEXT))
+    assert labelled(monitor_store) == {TEXT}
+
+
+def test_a_rounded_id_finds_its_post_behind_many_with_its_words(monitor_store, monkeypatch):
+    monkeypatch.setattr(linking, "_MOST_WITH_THE_SAME_WORDS", 5)
+    later = (scored(ID + 10**15 + n, text=f"thanks again {n}") for n in range(20))
+    add(monitor_store, scored(ID, text="thanks"), *later)
+    assert "1 new" in take_in((ROUNDED[0], "thanks"))
+    assert labelled(monitor_store) == {"thanks"}
+
+
+def test_two_rows_without_ids_that_fit_one_post_may_differ(monitor_store):
+    add(monitor_store, scored(ID, text="boarding now"))
+    Path("a.csv").write_text("text,label\nboarding now,negative\nBoarding now!!!,positive\n")
+    for outcome in "2 new", "2 already there":
+        assert outcome in CliRunner().invoke(labels, ["import", "a.csv"]).stdout
+    assert labelled(monitor_store) == {"boarding now"}

@@ -122,11 +122,12 @@ def forget(db: sqlite3.Connection, ids: Sequence[str], posts: Sequence[Scored]) 
     named = [
         (case, names)
         for case in _of_ids(db, [*ids, *namesakes.of(db, "cases", ids)])
-        if (names := deleted & namesakes.spellings(*key_of(case.post)))
+        if (names := deleted & namesakes.spellings(case.post.id, digest(case.post.text)))
     ]
-    # A label whose row had no usable id is known only by its words.
+    # A label whose row had no usable id, and that has met no post, is known only by its words.
     rows = among(db, f"{_SELECT} WHERE digest IN ({{}})", [digest(post.text) for post in posts])
-    strays = [c for c in _with_votes(db, rows) if is_made_up(c.post.id) or is_rounded(c.post.id)]
+    unmet = (case for case in _with_votes(db, rows) if not case.post.model)
+    strays = [case for case in unmet if is_made_up(case.post.id) or is_rounded(case.post.id)]
     erase(db, [*(case for case, _ in named), *strays])
     return [name for _, names in named for name in names]
 

@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from moodwire.posts.files.cells import SPREADSHEET_DIGITS, could_round_to, is_made_up, is_rounded
 from moodwire.posts.record import Post, Scored
@@ -33,34 +34,43 @@ class Links:
             for row in rows
         )
         self._labelled: dict[str, list[Scored]] | None = None
+        self._alike = lru_cache(maxsize=1024)(self._find_alike)
 
     def key_for(self, row: Post, cell: str) -> Key | None:
         """`cell` is the row's id as the file has it. None if it is rounded and fits no post."""
         key = key_of(row)
         if is_rounded(cell):
-            alike = [post for post in self._with_words_of(row) if could_round_to(post.id, cell)]
+            alike = self._alike(row.text, cell)
             if not alike:
                 # One id in a thousand does end in three zeros.
                 return self._by_id.get(key, key if row.id == cell and self._has_whole_ids else None)
         elif key in self._by_id:
             return self._by_id[key]
         else:
-            alike = self._with_words_of(row) if is_made_up(row.id) else []
-        likeliest = min(alike, key=lambda post: post.text != row.text, default=None)
+            alike = self._alike(row.text, None) if is_made_up(row.id) else []
+        likeliest = min(
+            alike, key=lambda post: (post.text != row.text, is_made_up(post.id)), default=None
+        )
         return key_of(likeliest) if likeliest else key
 
-    def _with_words_of(self, row: Post) -> list[Scored]:
+    def _find_alike(self, text: str, rounded_id: str | None) -> list[Scored]:
         """Labelled posts first, so that a second opinion joins the first."""
+
+        def may_be(id_: str) -> bool:
+            # A post that was read from the same spreadsheet has an id of ours.
+            return not rounded_id or is_made_up(id_) or could_round_to(id_, rounded_id)
+
         if self._labelled is None:
             self._labelled = {}
             for case in cases.latest(self._db):
                 for saved in _digests_once_saved(case.post.text):
                     self._labelled.setdefault(saved, []).append(case.post)
-        wanted = digest(row.text)
-        undamaged = " ".join(word for word in row.text.split() if "?" not in word)
-        stored = queries.with_words(self._db, undamaged, _MOST_WITH_THE_SAME_WORDS)
+        wanted = digest(text)
+        undamaged = " ".join(word for word in text.split() if "?" not in word)
+        stored = queries.with_words(self._db, undamaged, may_be, _MOST_WITH_THE_SAME_WORDS)
+        labelled = (post for post in self._labelled.get(wanted, ()) if not is_made_up(post.id))
         return [
-            *(post for post in self._labelled.get(wanted, ()) if not is_made_up(post.id)),
+            *(post for post in labelled if may_be(post.id)),
             *(entry.post for entry in stored if wanted in _digests_once_saved(entry.post.text)),
         ]
 

@@ -84,9 +84,13 @@ def import_rows(
         if not (key := links.key_for(row.post, _id_cell(row, read))):
             outcomes["rounded"] += 1
             continue
-        ballot = _ballot(row, key, labeller, now)
-        whose = ballot.id, ballot.digest, ballot.towards, ballot.labeller
-        if ballots.setdefault(whose, ballot).label != ballot.label:
+        # Two rows that found one post, and differ on it, may be about two.
+        for candidate in key, cases.key_of(row.post):
+            ballot = _ballot(row, candidate, labeller, now)
+            whose = ballot.id, ballot.digest, ballot.towards, ballot.labeller
+            if ballots.setdefault(whose, ballot).label == ballot.label:
+                break
+        else:
             raise MoodwireError(
                 f"line {row.line}: {ballot.labeller!r} gives this post a second, different label; "
                 "drop one of the rows, or tell the people apart in a column named labeller"

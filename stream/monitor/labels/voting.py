@@ -44,7 +44,11 @@ def labeller_named(typed: str) -> str:
 
 def cast(store: Store, ballots: Sequence[Ballot]) -> Counter[Outcome]:
     """All in one transaction, so the monitor waits for it: keep the list short."""
-    spellings = [namesakes.spellings(ballot.id, ballot.digest) for ballot in ballots]
+    # A row's own `ID~hash` counts too, as its words may have been retyped since.
+    spellings = [
+        namesakes.spellings(ballot.id, ballot.digest) | ({ballot.post.id} if ballot.post else set())
+        for ballot in ballots
+    ]
     db, ids = store.db, list(set[str]().union(*spellings))
     outcomes: Counter[Outcome] = Counter()
     with transaction(db):
