@@ -3,6 +3,8 @@
 A limit on file sizes stands in for the full disk: the kernel refuses the write part of the way in.
 """
 
+import fcntl
+import os
 import resource
 import signal
 import subprocess
