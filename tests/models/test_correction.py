@@ -22,6 +22,15 @@ def test_labels_carry_over_by_a_shared_word():
     assert better.argmax(axis=1).tolist() == [2, 1, 0] * 20
 
 
+def test_corrections_of_sure_errors_do_not_turn_the_sure_answers_round():
+    answers = np.tile([0, 1, 2], 150)
+    sure, unsure = np.eye(3)[answers] * 0.85 + 0.05, np.eye(3)[answers[:90]] * 0.1 + 0.3
+    # The queue's posts, a third of them right, and then 45 errors that someone picked out.
+    classes = np.concatenate([np.repeat([0, 1, 2], 30), (answers[:45] + np.arange(45) % 2 + 1) % 3])
+    better = corrected(np.vstack([unsure, sure]), np.ones((540, 2)), classes)
+    assert better[135:][np.arange(405), answers[45:]].min() > 0.8
+
+
 def test_a_rare_class_is_answered_where_it_is_likeliest():
     probabilities = np.array([[0.98, 0.01, 0.01]] * 80 + [[0.55, 0.05, 0.4]] * 10)
     answers = corrected(probabilities, np.ones((90, 2)), NO_LABELS).argmax(axis=1)

@@ -9,12 +9,13 @@ from click.testing import CliRunner
 
 from moodwire.cli.main import moodwire
 from moodwire.models.artifact import read_model
+from moodwire.models.encoder import Pieces
 from moodwire.models.predictor import Predictor
 from moodwire.models.registry import SHIPPED, Registry
 from moodwire.posts.brands import Brands
 from moodwire.posts.record import LABELS, Post
 from moodwire.training.active.gradients import Network
-from moodwire.training.active.guesses import guess_labels
+from moodwire.training.active.guesses import _company, guess_labels
 from moodwire.training.active.lessons import usable_unlabelled
 from moodwire.training.active.retrain import RefusedError
 from moodwire.training.active.tuner import Tuner
@@ -108,3 +109,11 @@ def test_labels_are_not_spread_if_they_are_all_errors_or_the_posts_are_few():
     assert guess_labels(network, posts, said, many).shape == (300, 3)
     assert guess_labels(network, posts, said, few) is None
     assert guess_labels(network, posts, (said + 1) % 3, many) is None
+
+
+def test_a_post_keeps_the_company_of_the_other_posts_that_share_its_pieces():
+    # Posts 0 and 1 share a piece, post 2 shares none, and post 3 is empty.
+    posts = Pieces(np.array([5, 6, 6, 7, 8], np.int32), np.array([0, 2, 4, 5, 5]))
+    company = _company(posts, np.array([[1], [-3], [2], [0]], np.float32)).ravel()
+    assert company[0] < 0 < company[1]
+    assert company[2:] == pytest.approx([0, 0], abs=1e-6)

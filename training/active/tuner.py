@@ -19,7 +19,7 @@ from moodwire.training.pieces import encode
 
 _FEWEST_STEPS, _MOST_STEPS = 60, 1500
 _LABELLED_PER_STEP, _EPOCHS = 32, 10
-_UNLABELLED_PER_STEP, _UNLABELLED_EPOCHS = 64, 2
+_UNLABELLED_PER_STEP, _UNLABELLED_EPOCHS = 64, 4
 # Keeps a step's cost bounded. Only the start of a longer post is learned from.
 _CHARACTERS_READ = 2000
 _MADE_UP_PER_STEP, _MADE_UP_LENGTHS = 64, (4, 36)
