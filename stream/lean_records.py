@@ -69,6 +69,7 @@ def _take(answer: FetchResult, most: int) -> list[Fetched]:
     answer._update_position()
     if records.ended:
         answer._partition_records = None
+        del answer.getall  # a cycle, which would bring on pauses for garbage collection
     return taken
 
 
