@@ -71,6 +71,7 @@ def report(measured: Figures, write: bool) -> bool:
         show_table(["Load", "Posts/s", "Cores busy", "Workers"], _capacity(f["worker"]), write)
     conditions = [
         ["Load average at the start", f"{f['load']:.1f}"],
+        ["p99 at 5,000 posts/s while the broker was still new", _cell(ms, f["new broker"])],
         ["Distinct tweets, through Kafka and for the scorers", _cell(whole, f["posts"])],
         ["Distinct tweets in the large file", _cell(whole, f["file posts"])],
     ]

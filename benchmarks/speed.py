@@ -97,6 +97,7 @@ class Benchmark:
 
     def responsiveness(self) -> None:
         seconds = SECONDS // 2 if self.arguments.quick else SECONDS
+        self.figures["new broker"] = worker.warm_broker(self.broker, self.records, seconds)
         self.figures |= worker.responsiveness(self.broker, self.records, seconds)
 
     def memory(self) -> None:

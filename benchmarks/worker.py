@@ -153,6 +153,13 @@ def p99_milliseconds(cluster: Cluster, records: list[Record], rate: int) -> floa
     return float(np.percentile(arrived - due, 99) * 1000)
 
 
+def warm_broker(broker: str, records: list[Record], seconds: int) -> float:
+    """A new broker's JVM spends a core on compiling for its first small requests. p99 meanwhile."""
+    with worker_on(cluster := new_topics(broker)):
+        first, _ = (p99_milliseconds(cluster, records[: 5000 * seconds], 5000) for _ in range(2))
+    return first
+
+
 def responsiveness(broker: str, records: list[Record], seconds: int) -> dict[str, float]:
     """One fresh worker: idle, a trickle, a flood, and then reloads under a steady load."""
     cluster, figures = new_topics(broker), {}
