@@ -119,7 +119,8 @@ def command_table(scratch: Path, write: bool) -> None:
         write_inputs(folder := scratch / str(size), tweets[:size])
         as_installed(folder / "state")
         for row, (command, options) in zip(rows, commands.items(), strict=True):
-            row.append(cost_of([*command.split(), *options], folder))
+            # One post leaves the queue empty.
+            row.append(cost_of([*command.split(), *options], folder, may_refuse=size == 1))
     show_table(["Command", "1 post", *(f"{size:,} posts" for size in sizes[1:])], rows, write)
 
 
